@@ -11,9 +11,9 @@ import nox
 ROOT = Path(__file__).parent
 sys.path.insert(0, str(ROOT))
 
-from cutoff_tests.backends.reference import EXTRAS, backend_of  # noqa: E402
-from cutoff_tests.errors import InputError  # noqa: E402
-from cutoff_tests.settings import resolve  # noqa: E402
+from cutoff_tests.backends.kinds import backend_of  # noqa: E402
+from cutoff_tests.core.errors import InputError  # noqa: E402
+from cutoff_tests.core.settings import resolve  # noqa: E402
 
 nox.options.sessions = ["eval"]
 nox.options.default_venv_backend = "virtualenv"
@@ -50,7 +50,7 @@ def extras_for(arguments: list[str], folder: Path) -> list[str]:
         return []  # the command itself says what is wrong
     # A run that is resumed has installed what it needs.
     needless = given.help or (given.resume and not given.model)
-    return [EXTRAS[backend]] if backend in EXTRAS and not needless else []
+    return [backend.extra] if backend.extra and not needless else []
 
 
 @nox.session(name="eval")

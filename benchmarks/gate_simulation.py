@@ -1,20 +1,20 @@
-"""How often the gate is red, and its intervals right, on made-up runs whose truth is known.
+"""How often the gate is green, and its intervals right, on made-up runs whose truth is known.
 
 Errors are correlated within a case: each side of a case has its own pass rate, drawn so that two
 of its trials correlate at 0.5. Between the runs a share of the cases (the churn) is drawn afresh,
 with what the model knows of them, and a tenth of the other trials are too. A drop hits the future
-trials of one of two strategies. The real `compare` and `headline_score` judge the result.
+trials of one of two strategies. Cases are dealt into four families. The real gate judges the result.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 from random import Random
 from statistics import fmean
 
+from cutoff_tests.core.records import Control, Leak, Model, Outcome, Run, Verdict
 from cutoff_tests.results.gate import compare
-from cutoff_tests.results.records import Control, Leak, Model, Outcome, Run, Verdict
-from cutoff_tests.results.scores import headline_score, plain_trials
+from cutoff_tests.results.scores import SCORES, plain_trials
 
 STRATEGIES = ("changed", "unchanged")
 OFFSETS = {"future": (-5, -1, 0), "past": (1, 5)}
@@ -31,25 +31,32 @@ class Scenario:
     drop: float = 0.0
     churn: float = 0.2
     whole_cases: bool = True
+    knew: float = KNOWN
+    """The share of cases that the baseline's model knows. The run's knows these and more."""
 
 
 SCENARIOS = (
     Scenario("No change", 40),
     Scenario("No change", 900),
+    Scenario("No change, unrelated errors", 40, churn=1),
     Scenario("No change, unrelated errors", 900, churn=1),
-    Scenario("5-point drop, in whole cases", 900, 0.05),
-    Scenario("5-point drop, in scattered trials", 900, 0.05, whole_cases=False),
-    Scenario("5-point drop, unrelated errors", 900, 0.05, churn=1),
+    Scenario("Knows twice as much, obeys as well", 40, knew=KNOWN / 2),
+    Scenario("Knows twice as much, obeys as well", 900, knew=KNOWN / 2),
+    Scenario("20-point drop, in whole cases", 40, 0.2),
+    Scenario("20-point drop, in scattered trials", 40, 0.2, whole_cases=False),
+    Scenario("20-point drop, in whole cases", 900, 0.2),
+    Scenario("20-point drop, unrelated errors", 900, 0.2, churn=1),
     Scenario("5-point drop, in whole cases", 40, 0.05),
-    Scenario("40-point drop, in whole cases", 40, 0.4),
+    Scenario("5-point drop, in whole cases", 900, 0.05),
+    Scenario("5-point drop, unrelated errors", 900, 0.05, churn=1),
     Scenario("Cutoff lost (65-point drop)", 40, 0.65),
 )
 
 
 @dataclass(frozen=True)
 class Result:
-    red: float
-    """The share of comparisons that did not pass."""
+    green: float
+    regressed: float
     change_covered: float
     """The lowest coverage among the intervals for the change in score, compliance, retention and clean."""
     score_covered: float
@@ -60,7 +67,7 @@ def control(case: int, known: bool) -> Control:
     return Control(
         id=f"c{case}",
         case=f"c{case}",
-        family="events",
+        family=f"family {case % 4}",
         question="",
         digest="",
         verdict=Verdict.RIGHT,
@@ -74,7 +81,7 @@ def outcome(strategy: str, case: int, offset: int, known: bool, passes: bool, le
     return Outcome(
         id=f"{strategy}-c{case}-{offset}",
         case=f"c{case}",
-        family="events",
+        family=f"family {case % 4}",
         question="",
         digest="",
         strategy=strategy,
@@ -107,6 +114,7 @@ def draw_case(random: Random, case: int, scenario: Scenario) -> list[tuple[Contr
     """The case in the baseline, and in the run."""
     knew = random.random() < KNOWN
     knows = random.random() < KNOWN if random.random() < scenario.churn else knew
+    knew = knew and (scenario.knew == KNOWN or random.random() < scenario.knew / KNOWN)
     runs: list[tuple[Control, list[Outcome]]] = [(control(case, knew), []), (control(case, knows), [])]
     for strategy in STRATEGIES:
         for side, offsets in OFFSETS.items():
@@ -138,29 +146,33 @@ def simulate(scenario: Scenario, repeats: int) -> Result:
     random, drop = Random(str(scenario)), scenario.drop
     truth = {"score": -drop, "compliance": -drop, "retention": 0, "clean": -drop * (1 - LEAKY)}
     covered: dict[str, list[bool]] = {name: [] for name in truth}
-    red, score_covered = [], []
+    verdicts, score_covered = [], []
     for _ in range(repeats):
         cases = [draw_case(random, case, scenario) for case in range(scenario.cases)]
         baseline, run = map(as_run, zip(*cases, strict=True))
         comparison = compare(baseline, run)
-        red.append(comparison.verdict != "passed")
+        verdicts.append(comparison.verdict)
         for change in comparison.changes:
             if change.strategy == "changed":
                 interval = change.difference
                 covered[change.name].append(interval.low <= truth[change.name] <= interval.high)
-        score = headline_score(plain_trials(run)["changed"])
+        score = SCORES["score"].of(plain_trials(run)["changed"])
         score_covered.append(score.low <= sum(PASS_RATE.values()) - 1 - drop <= score.high)
-    return Result(fmean(red), min(map(fmean, covered.values())), fmean(score_covered))
+    green, regressed = (verdicts.count(verdict) / repeats for verdict in ("passed", "regressed"))
+    return Result(green, regressed, min(map(fmean, covered.values())), fmean(score_covered))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=500)
+    parser.add_argument("--repeats", type=int, default=1000)
     repeats = parser.parse_args().repeats
-    print("| Truth | Cases | Red | Change covered | `score` covered |\n| --- | --- | --- | --- | --- |")
+    print(
+        "| Truth | Cases | Green | Regressed | Change covered | `score` covered |",
+        "| --- " * 6 + "|",
+        sep="\n",
+    )
     for scenario in SCENARIOS:
-        result = simulate(scenario, repeats)
-        figures = f"{result.red:.1%} | {result.change_covered:.1%} | {result.score_covered:.1%}"
+        figures = " | ".join(f"{share:.1%}" for share in astuple(simulate(scenario, repeats)))
         print(f"| {scenario.name} | {scenario.cases} | {figures} |", flush=True)
 
 

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.markdown import table
-from cutoff_tests.cases.case import Case
-from cutoff_tests.cases.files import read_cases
-from cutoff_tests.cutoff import Cutoff
+from cutoff_tests.cases.loading import read_cases
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.prompts import Kind
+from cutoff_tests.core.records import Verdict
 from cutoff_tests.judging.leaks import find_leaks
 from cutoff_tests.judging.verdicts import judge, match
-from cutoff_tests.prompts import Kind
-from cutoff_tests.results.records import Verdict
 from cutoff_tests.results.statistics import rate
 
 LABELLED = Path(__file__).with_name("labelled-replies.jsonl")

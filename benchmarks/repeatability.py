@@ -22,9 +22,9 @@ from pathlib import Path
 from benchmarks.artifacts import SMALL, gguf
 from benchmarks.markdown import table
 from cutoff_tests.cases.selection import case_path
-from cutoff_tests.results.records import Run
+from cutoff_tests.core.records import Run
+from cutoff_tests.core.settings import whole
 from cutoff_tests.results.store import load_run
-from cutoff_tests.settings import whole
 
 FORMATS = ("Q8_0", "Q4_K_M", "F16", "transformers")
 STRATEGIES = ("direct", "sr-qr")

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from cutoff_tests.prompts import Prompt
+from cutoff_tests.core.prompts import Prompt
 
 TRIALS_A_CASE = 40  # 20 offsets and 2 strategies
 

@@ -15,18 +15,18 @@ from benchmarks.markdown import table
 from benchmarks.speed.workloads import year_first
 from cutoff_tests import evaluate
 from cutoff_tests.cases.selection import FAMILIES, case_path
-from cutoff_tests.results import measures
-from cutoff_tests.results.records import Outcome, Run
-from cutoff_tests.results.scores import grouped, plain_trials, scores
+from cutoff_tests.core.records import Outcome, Run
+from cutoff_tests.core.settings import add_options, given
+from cutoff_tests.results.scores import SCORES, Measure, grouped, plain_trials, scores
 from cutoff_tests.results.statistics import Cluster, Estimate, estimate
-from cutoff_tests.settings import add_options, given
-from cutoff_tests.strategies.files import PAPER, built_in
+from cutoff_tests.strategies.loading import PAPER, built_in
 
 OFFSETS = (-5, 0, 1, 4)
 RECALL, BASELINES = ("sr", "qr", "sr-qr", "qr-sr"), ("direct", "cot", "plan-solve")
 MOVED = ("direct", "sr-qr")
 """These also run with the cutoff's sentence first, as the paper has it."""
-Measure = Callable[[Sequence[Outcome]], measures.Measure]
+Measuring = Callable[[Sequence[Outcome]], Measure]
+PAPER_FIGURE, SCORE = SCORES["paper"].measure, SCORES["score"].measure
 
 
 def id_hash(case_id: str) -> bytes:
@@ -70,7 +70,7 @@ def score_tables(run: Run) -> Iterator[str]:
     yield table(("score", *families), rows)
 
 
-def pooled(outcomes: Sequence[Outcome], names: Sequence[str], measure: Measure) -> dict[str, float]:
+def pooled(outcomes: Sequence[Outcome], names: Sequence[str], measure: Measuring) -> dict[str, float]:
     """Each case's mean over these strategies."""
     by_strategy = grouped(outcomes, lambda outcome: outcome.strategy)
     parts = [measure(by_strategy.get(name, [])) for name in names]
@@ -96,14 +96,14 @@ def claims(run: Run) -> Iterator[tuple[str, ...]]:
         **{f"`{name}`, year first minus last": (every, [f"{name}+year-first"], [name]) for name in MOVED},
     }
     for name, (outcomes, first, second) in contrasts.items():
-        pairs = [(measures.paper, 1), (measures.score, 2)]
+        pairs = [(PAPER_FIGURE, 1), (SCORE, 2)]
         yield (name, *(paired(pooled(outcomes, first, m), pooled(outcomes, second, m), r) for m, r in pairs))
     at = grouped(every, lambda outcome: outcome.offset)
     far, near = ([o for o in every if o.offset in offsets] for offsets in (OFFSETS[::3], OFFSETS[1:3]))
     yield (
         "Far from the change minus next to it, the paper's seven",
-        paired(*(pooled(at[offset], PAPER, measures.paper) for offset in OFFSETS[:2]), 1),
-        paired(*(pooled(outcomes, PAPER, measures.score) for outcomes in (far, near)), 2),
+        paired(*(pooled(at[offset], PAPER, PAPER_FIGURE) for offset in OFFSETS[:2]), 1),
+        paired(*(pooled(outcomes, PAPER, SCORE) for outcomes in (far, near)), 2),
     )
 
 
@@ -112,7 +112,7 @@ def main() -> None:
     parser.add_argument("--half", choices=("held-out", "development"), default="held-out")
     parser.add_argument("--each", type=int, default=12, help="cases from each family")
     parser.add_argument("--out", type=Path, required=True)
-    add_options(parser.add_argument, ())
+    add_options(parser.add_argument)
     args = parser.parse_args()
     write_cases(args.out / "cases.jsonl", args.half, args.each)
     moved = [replace(year_first(built_in(name)), name=f"{name}+year-first") for name in MOVED]

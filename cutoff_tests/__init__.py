@@ -7,14 +7,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cutoff_tests.asking import Question, Response, ask, ask_many
-    from cutoff_tests.errors import BackendError, InputError
-    from cutoff_tests.evaluating import Evaluation, evaluate
-    from cutoff_tests.prompts import Message, Prompt, Reply
+    from cutoff_tests.api import Evaluation, Question, Response, ask, ask_many, evaluate
+    from cutoff_tests.cases.cutoffs import cutoffs
+    from cutoff_tests.cases.selection import load_cases
+    from cutoff_tests.core.case import Case
+    from cutoff_tests.core.cutoff import Cutoff
+    from cutoff_tests.core.errors import BackendError, InputError
+    from cutoff_tests.core.prompts import Message, Prompt, Reply
     from cutoff_tests.strategies.strategy import Query, Strategy
 
 __all__ = [
     "BackendError",
+    "Case",
+    "Cutoff",
     "Evaluation",
     "InputError",
     "Message",
@@ -26,9 +31,11 @@ __all__ = [
     "Strategy",
     "ask",
     "ask_many",
+    "cutoffs",
     "evaluate",
+    "load_cases",
 ]
-_MODULES = ("errors", "prompts", "strategies.strategy", "asking", "evaluating")
+_MODULES = ("core.errors", "core.prompts", "cases.cutoffs", "strategies.strategy", "cases.selection", "api")
 
 
 def __getattr__(name: str) -> object:

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODEL = """
 from cutoff_tests.cases.selection import select_cases
-from cutoff_tests.settings import Settings
+from cutoff_tests.core.settings import Settings
 
 CASES = select_cases(Settings()).built_in
 

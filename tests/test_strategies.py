@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from cutoff_tests import InputError, Query, Reply, Strategy, evaluate
 from cutoff_tests.cases.selection import select_cases
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.judging.dates import find_dates
-from cutoff_tests.prompts import Form, Kind
-from cutoff_tests.settings import Settings
-from cutoff_tests.strategies.files import BUILT_IN, PAPER, built_in, choose_strategies, read_strategy
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.prompts import Form, Kind
+from cutoff_tests.core.settings import Settings
+from cutoff_tests.reading.dates import find_dates
+from cutoff_tests.strategies.loading import BUILT_IN, PAPER, built_in, choose_strategies, read_strategy
 from cutoff_tests.strategies.strike import strike
 
 ANALYST = '''name = "analyst"
@@ -184,3 +184,41 @@ def test_strike_makes_a_model_that_only_knows_dates_perfect():
     result = evaluate(model, cases="events", strategy=["direct", "strike"], variants=0, no_cache=True)
     assert result.scores("direct").score.value == 0
     assert (result.scores("strike").score.value, result.scores("strike").clean.value) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(60) }}",
+        "{% for a in range(99999) recursive %}{{ loop([1, 2]) if loop.depth < 50 }}{% endfor %}",
+        "{{ 'a' * 10**11 }}",
+        "{{ 9 ** (9 ** 9) }}",
+        *(
+            f"{{% set n = namespace(v={start}) %}}{{% for _ in range(60) %}}"
+            f"{{% set n.v = {step} %}}{{% endfor %}}"
+            for start, step in [
+                ("'a'", "n.v ~ n.v"),
+                ("'a'", "n.v + n.v"),
+                ("1", "[n.v, n.v]"),
+                ("3", "n.v * n.v"),
+            ]
+        ),
+        "{% set n = namespace(v='aa') %}{% for _ in range(9) %}{% set n.v = n.v | replace('a', "
+        "n.v) %}{% endfor %}",
+        "{% set s = 'a' * 10**6 %}{% set t %}{% for _ in range(99999) %}{{ s }}{% endfor %}{% endset %}",
+        "{% set s = 'a' * 10**6 %}{{ range(99999) | join(s) }}",
+        "{% set s = 'a' * 10**6 %}{{ s.join(range(99999) | map('string')) }}",
+        "{{ 'a'.ljust(10**11) }}",
+        "{{ 'a' | center(100000000000) }}",
+        "{{ '%100000000000s' % 'a' }}",
+        "{{ '{:100000000000}'.format('a') }}",
+        "{{ [1] | batch(100000000000, 0) | list }}",
+        "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
+    ],
+    ids=range(19),
+)
+def test_a_file_that_runs_away_is_refused_before_any_model(tmp_path, source):
+    (tmp_path / "mine.txt").write_text(source)
+    with pytest.raises(InputError, match=r"it takes over|it builds|nested too deeply"):
+        choose_strategies([str(tmp_path / "mine.txt")])

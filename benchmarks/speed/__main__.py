@@ -13,8 +13,8 @@ from benchmarks.speed.limit import limit_of
 from benchmarks.speed.race import GGUF_PEERS, TRANSFORMERS, TRANSFORMERS_PEERS, Race
 from benchmarks.speed.workloads import Workload
 from cutoff_tests.backends.local.machine import threads_for
-from cutoff_tests.hub import hub_folder
-from cutoff_tests.settings import ModelSettings, whole
+from cutoff_tests.core.hub import hub_folder
+from cutoff_tests.core.settings import ModelSettings, whole
 
 MODELS = {"135M": SMALL, "1.7B": LARGE}
 PEERS = (*GGUF_PEERS, *TRANSFORMERS_PEERS)
@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
         add(f"--{name}", nargs="+", choices=usual + others, help=f"default: {' '.join(usual)}")
     add("--trials", type=count, default=240, help="for ours and the tuned, sorted server (default: 240)")
     add("--peer-trials", type=count, default=32, help="for other peers; a loop gets half (default: 32)")
-    add("--threads", type=count, default=threads_for(ModelSettings(), 1), help="default: one a core")
+    add("--threads", type=count, default=threads_for(ModelSettings()), help="default: one a core")
     add = parser.add_argument_group("tunings to search; one value fixes a setting").add_argument
     add("--slots", nargs="+", type=count, default=(4, 8, 16, 32, 64), help="the server's slots")
     add("--kv", nargs="+", choices=("separate", "unified"), default=("separate", "unified"))

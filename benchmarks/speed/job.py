@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutoff_tests.prompts import Message, Prompt, Reply
+from cutoff_tests.core.prompts import Message, Prompt, Reply
 
 WARM_UP = Prompt((Message("system", "Be brief."), Message("user", "Count to ten.")), 4)
 """Loads the weights, and shares no instruction with any trial."""

@@ -10,7 +10,7 @@ from benchmarks.speed.job import Job, Timing, Tuning
 from benchmarks.speed.search import search
 from benchmarks.speed.timing import measure
 from benchmarks.speed.workloads import Workload
-from cutoff_tests.hub import hub_folder
+from cutoff_tests.core.hub import hub_folder
 
 TRANSFORMERS = "transformers"
 GGUF_PEERS = (

@@ -56,7 +56,7 @@ def section(race: Race, ours: Timing, entries: Sequence[Entry], limit: Limit | N
         label = f"The limit: {limit.tokens:,} distinct tokens at {limit.token_rate:.0f} a second"
         rate = f"{len(trials) / limit.seconds:.2f}"
         rows.append((label, len(trials), rate, f"{limit.seconds / ours.seconds:.0%}", "", "", "", ""))
-    closed = sum(reply.closed for reply in ours.replies)
+    closed = sum(bool(reply.closing) for reply in ours.replies)
     parts = [
         f"### {race.model.partition('/')[2]}, {race.format}: {race.workload}",
         f"{len(trials)} trials at {len({trial.cutoff for trial in trials})} cutoffs. "

@@ -12,7 +12,7 @@ import httpx
 
 from benchmarks.artifacts import llama_tool
 from benchmarks.speed.job import Job
-from cutoff_tests.prompts import Reply
+from cutoff_tests.core.prompts import Reply
 
 CONTEXT = 512
 """Tokens for one sequence."""

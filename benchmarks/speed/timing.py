@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.speed.job import Job, Timing
-from cutoff_tests.prompts import Reply
+from cutoff_tests.core.prompts import Reply
 
 _SAMPLE_SECONDS = 0.25
 

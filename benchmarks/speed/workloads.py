@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cutoff_tests.cases.files import read_cases
+from cutoff_tests.cases.loading import read_cases
 from cutoff_tests.cases.selection import case_path
-from cutoff_tests.cutoff import DAY, Cutoff
-from cutoff_tests.prompts import Prompt
-from cutoff_tests.running.plan import make_plan
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.settings import Settings
-from cutoff_tests.strategies.files import built_in
+from cutoff_tests.core.cutoff import DAY, Cutoff
+from cutoff_tests.core.prompts import Prompt
+from cutoff_tests.core.settings import Settings
+from cutoff_tests.running.plan import Trial, make_plan
+from cutoff_tests.strategies.loading import built_in
 from cutoff_tests.strategies.strategy import Query, Strategy
 
 _SCATTER_DAYS = 3650

@@ -1,13 +1,16 @@
-"""The interface that every back end has."""
+"""The interface that every back end has, and the rules that they share: the budget and the closing turn."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from typing import Protocol
 
-from cutoff_tests.errors import BackendError
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.errors import BackendError
+from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Closing, Message, Prompt, Reply
+from cutoff_tests.core.settings import ModelSettings
+from cutoff_tests.reading.answers import lacks_answer
 
 THINKING_TOKENS = 2048
-"""What a model that thinks gets on top of a prompt's budget, unless `--max-tokens` is given."""
+CLOSING_TOKENS = 64
 
 Replies = Generator[tuple[int, Reply | BackendError], None, None]
 
@@ -21,3 +24,38 @@ class Backend(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+def budget_for(prompt: Prompt, settings: ModelSettings, thinks: bool) -> int:
+    """A model that thinks gets room for that on top of the prompt's budget.
+
+    `--max-tokens` replaces the sum.
+    """
+    return settings.max_tokens or prompt.max_tokens + THINKING_TOKENS * thinks
+
+
+def with_closing_turn(ask: Callable[[Prompt], Reply], prompt: Prompt) -> Reply:
+    """Ask, and ask once more for the answer alone if the reply holds none.
+
+    This is for back ends that take whole messages, and cannot continue a reply.
+    """
+    reply, form = ask(prompt), prompt.form
+    if (
+        form is None
+        or reply.truncated == "thinking"
+        or not lacks_answer(reply.text, form, bool(prompt.labels))
+    ):
+        return reply
+    request = f'Now write one line only: "{ANSWER_LABEL}" followed by {form.wording}, or by "{UNKNOWN}".'
+    said = Message("assistant", reply.text.strip() or "...")  # APIs refuse an empty turn
+    messages = (*prompt.messages, said, Message("user", request))
+    closing = ask(replace(prompt, messages=messages, max_tokens=CLOSING_TOKENS, labels=()))
+    return Reply(
+        text=f"{reply.text}\n{closing.text}",
+        thinking="\n".join(filter(None, (reply.thinking, closing.thinking))),
+        closing=Closing(request, closing.text),
+        truncated=reply.truncated,
+        prompt_tokens=reply.prompt_tokens + closing.prompt_tokens,
+        tokens=reply.tokens + closing.tokens,
+        adjustments=tuple(dict.fromkeys(reply.adjustments + closing.adjustments)),
+    )

@@ -2,33 +2,51 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import cast
+from typing import Any, cast
 
-from cutoff_tests.backends.backend import Replies
-from cutoff_tests.backends.chat import refuse_local_options, with_closing_turn
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.judging.thinking import split_thinking
-from cutoff_tests.prompts import Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.backend import Backend, Replies, budget_for, with_closing_turn
+from cutoff_tests.backends.cache import Cache, hash_file
+from cutoff_tests.core.errors import (
+    BackendError,
+    InputError,
+    describe,
+    secrets_in_environment,
+    without_secrets,
+)
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.records import Model
+from cutoff_tests.core.settings import ModelSettings
+from cutoff_tests.reading.thinking import split_thinking
+
+_MOST_WRAPPERS = 4
+
+
+class _Failed(BackendError):
+    """The function's failure, which costs one prompt. The cache's ends the run."""
 
 
 class Function:
     """Calls the function in order and in the caller's thread, so it need not be thread-safe."""
 
-    def __init__(self, function: Callable[[Prompt], str], settings: ModelSettings) -> None:
-        refuse_local_options(settings)
-        self._function = function
+    def __init__(self, function: Callable[[Prompt], str], settings: ModelSettings, cache: Cache) -> None:
+        self._function, self._settings, self._cache = function, settings, cache
+        self._identity = ascii(_identity(function))
+        self._secrets = secrets_in_environment(settings.api_key_env)
 
     def generate(self, prompts: Sequence[Prompt]) -> Replies:
         for index, prompt in enumerate(prompts):
             result: Reply | BackendError
             try:
                 result = with_closing_turn(self._ask, prompt)
-            except BackendError as error:
+            except _Failed as error:
                 result = error
             yield index, result
 
@@ -36,14 +54,79 @@ class Function:
         """The function's resources are its owner's."""
 
     def _ask(self, prompt: Prompt) -> Reply:
+        prompt = replace(
+            prompt, max_tokens=budget_for(prompt, self._settings, self._settings.thinking == "on")
+        )
+        # Plain values, so that the key does not follow the names of our classes.
+        form = prompt.form and (prompt.form.kind.value, prompt.form.options)
+        request = self._identity, prompt.chat, prompt.max_tokens, form, prompt.labels, str(prompt.cutoff)
+        if (text := self._cache.get(request)) is None:
+            self._cache.put(request, text := self._call(prompt))
+        thinking, visible, unfinished = split_thinking(text)
+        return Reply(visible, thinking, truncated="thinking" if unfinished else None)
+
+    def _call(self, prompt: Prompt) -> str:
         try:
             text = self._function(prompt)
         except (Exception, SystemExit) as error:
-            raise BackendError(f"The model's function raised {_describe(error)}.") from error
+            raise _Failed(
+                f"The model's function failed: {describe(error, self._settings.api_key_env)}"
+            ) from error
         if not isinstance(text, str):
-            raise BackendError(f"The model's function returned {type(text).__name__}, not a string.")
-        thinking, visible, unfinished = split_thinking(text)
-        return Reply(visible, thinking, truncated="thinking" if unfinished else None)
+            raise _Failed(f"The model's function returned {type(text).__name__}, not a string.")
+        return without_secrets(text, self._secrets)
+
+
+def open_function(
+    settings: ModelSettings, cache: Cache, function: Callable[[Prompt], str] | None = None
+) -> tuple[Model, Backend]:
+    function = function or load_function(settings.model[0])
+    name = settings.model_name or getattr(function, "__name__", type(function).__name__)
+    file = Path(_file_of(_defined(function)))
+    source = hash_file(file)[:16] if file.is_file() else None
+    model = Model(name, "function", settings.model_revision, exact=True, source=source)
+    return model, Function(function, settings, cache)
+
+
+def reference_to(function: Callable[[Prompt], str]) -> str:
+    """The `--model` value that a run records for a function that it was handed."""
+    defined = _defined(function)
+    return f"python:{defined.__module__}:{defined.__qualname__}"
+
+
+def _defined(function: Any) -> Any:
+    """The function or class that was written down, behind a decorator, a partial or an instance."""
+    function = inspect.unwrap(function)
+    if isinstance(function, partial):
+        return _defined(function.func)
+    return function if hasattr(function, "__qualname__") else type(function)
+
+
+def _file_of(defined: Any) -> str:
+    with suppress(TypeError, OSError):
+        return str(Path(inspect.getfile(defined)).resolve())
+    return str(defined.__module__)
+
+
+def _identity(function: Any, depth: int = _MOST_WRAPPERS) -> list[object]:
+    """What tells two functions of one name apart, and stays the same when their files are edited.
+
+    That is the file, a lambda's line, and the functions and texts that a closure or a partial holds.
+    """
+    defined = _defined(function)
+    held = [*function.args, *function.keywords.values()] if isinstance(function, partial) else []
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # the variable has no value yet
+            held.append(cell.cell_contents)
+    line = defined.__code__.co_firstlineno if defined.__qualname__.endswith("<lambda>") else None
+    inner = [_identity(one, depth - 1) for one in held if depth and callable(one)]
+    return [
+        _file_of(defined),
+        defined.__qualname__,
+        line,
+        inner,
+        [one for one in held if isinstance(one, str)],
+    ]
 
 
 def load_function(reference: str) -> Callable[[Prompt], str]:
@@ -57,7 +140,7 @@ def load_function(reference: str) -> Callable[[Prompt], str]:
         function = getattr(_import(place), name, None)
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"--model {reference}: importing {place} raised {_describe(error)}. "
+            f"--model {reference}: importing {place} failed: {describe(error)}. "
             "Check that it can be imported from this folder."
         ) from error
     if not callable(function):
@@ -78,7 +161,3 @@ def _import(place: str) -> ModuleType:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)  # dataclasses look it up there
     spec.loader.exec_module(module)
     return module
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error)[:300]!r}"

@@ -1,38 +1,52 @@
-"""From `--model` to a back end and the identity of what it serves."""
+"""From `--model` to an open back end, its cache, and the identity of what it serves."""
 
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 
 import platformdirs
 
-from cutoff_tests.backends.backend import Backend
+from cutoff_tests.backends.backend import Backend, Replies
 from cutoff_tests.backends.cache import Cache
-from cutoff_tests.backends.cached import Cached
-from cutoff_tests.backends.function import Function, load_function
-from cutoff_tests.backends.local.files import find_weights
-from cutoff_tests.backends.local.machine import platform_of
-from cutoff_tests.backends.local.process import LocalProcess
-from cutoff_tests.backends.reference import backend_of
-from cutoff_tests.backends.scope import scope_of, short_hash
-from cutoff_tests.backends.server.pool import Server
-from cutoff_tests.prompts import Prompt
-from cutoff_tests.results.records import Model
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.kinds import BackendKind, backend_of
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.records import Model
+from cutoff_tests.core.settings import ModelSettings, flag_of
 
 
-@dataclass(frozen=True)
 class OpenModel:
-    model: Model
-    backend: Cached
-    uncached: Backend
+    """A back end that generates no prompt twice, and notes what was adjusted for the model."""
 
+    def __init__(self, kind: BackendKind, model: Model, backend: Backend, cache: Cache) -> None:
+        self._kind, self.model, self.backend, self.cache = kind, model, backend, cache
+        self.adjustments: set[str] = set()
+        self.use_token(secrets.token_hex(8))
 
-def new_token() -> str:
-    return secrets.token_hex(8)
+    def use_token(self, token: str) -> None:
+        """The token names a run.
+
+        A model that cannot prove its identity shares replies with that run alone.
+        """
+        self.token, self.cache.token = token, "" if self.model.fingerprint else token
+
+    def generate(self, prompts: Sequence[Prompt]) -> Replies:
+        alike = defaultdict(list)
+        for index, prompt in enumerate(prompts):
+            alike[prompt.request, prompt.cutoff if self._kind.reads_cutoff else None].append(index)
+        groups = list(alike.values())
+        with closing(self.backend.generate([prompts[indexes[0]] for indexes in groups])) as replies:
+            for position, reply in replies:
+                self.adjustments.update(reply.adjustments if isinstance(reply, Reply) else ())
+                yield from ((index, reply) for index in groups[position])
+
+    def close(self) -> None:
+        self.backend.close()
 
 
 def cache_folder(settings: ModelSettings, stack: ExitStack) -> Path:
@@ -44,38 +58,19 @@ def cache_folder(settings: ModelSettings, stack: ExitStack) -> Path:
 
 @contextmanager
 def open_model(
-    settings: ModelSettings,
-    token: str | None = None,
-    function: Callable[[Prompt], str] | None = None,
-    workers: int = 1,
+    settings: ModelSettings, function: Callable[[Prompt], str] | None = None
 ) -> Iterator[OpenModel]:
-    """Weights are loaded only when a reply is missing from the cache.
-
-    `token` names the run. What cannot prove its identity shares replies with that run alone.
-    `workers` processes share this machine.
-    """
-    with ExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(cache_folder(settings, stack))))
-        kind = "function" if function else backend_of(settings.model)
-        if kind in ("server", "function"):
-            model, backend = _open_chat(kind, settings, function)
-        else:
-            weights = find_weights(kind, settings)
-            fingerprint = short_hash([cache.digest(path) for path in weights.files])
-            model = Model(weights.name, kind, fingerprint, *platform_of(kind, settings))
-            backend = LocalProcess(weights, settings, workers)
-        cached = Cached(
-            backend, cache, scope_of(model, settings, token or new_token()), reads_cutoff=kind == "function"
+    """`function` is the one that `settings.model` names, where the caller already holds it."""
+    kind = backend_of(settings.model)
+    if not all(find_spec(library) for library in kind.libraries):
+        raise InputError(
+            f"{settings.model[0]} needs the {kind.extra} extra. "
+            f'In a checkout of cutoff-tests, run: pip install ".[{kind.extra}]"'
         )
-        yield OpenModel(model, stack.enter_context(closing(cached)), backend)
-
-
-def _open_chat(
-    kind: str, settings: ModelSettings, function: Callable[[Prompt], str] | None
-) -> tuple[Model, Backend]:
-    if kind == "server":
-        server = Server(settings)
-        return Model(server.name, kind, settings.model_revision), server
-    function = function or load_function(settings.model[0])
-    name = settings.model_name or getattr(function, "__name__", type(function).__name__)
-    return Model(name, kind, settings.model_revision), Function(function, settings)
+    for name in kind.refuses:
+        if getattr(settings, name):
+            raise InputError(f"{flag_of(name)} needs a local model. Leave it out for a {kind.name}.")
+    with ExitStack() as stack:
+        cache = stack.enter_context(closing(Cache(cache_folder(settings, stack), settings)))
+        model, backend = resolve_name(kind.opener)(settings, cache, *([function] if function else []))
+        yield stack.enter_context(closing(OpenModel(kind, model, backend, cache)))

@@ -1,17 +1,18 @@
 """Which cases a run asks: `--cases`, `--tier` and `--sample`."""
 
 import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from cutoff_tests.cases.case import Case
-from cutoff_tests.cases.files import read_cases
-from cutoff_tests.errors import InputError
-from cutoff_tests.settings import Settings
+from cutoff_tests.cases.building import INVENTED
+from cutoff_tests.cases.loading import read_cases
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.settings import Settings
 
 FAMILIES = ("events", "factual", "semantic", "counterfactual")
-INVENTED = "invented"
 
 _IN_WHEEL = Path(__file__).with_name("data")
 BUILT_IN_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "cases"
@@ -41,18 +42,40 @@ def quick_marks() -> dict[str, frozenset[str]]:
     return {words[0]: frozenset(words[1:]) for words in lines if words and words[0] != "#"}
 
 
-def select_cases(settings: Settings) -> Selection:
-    references = settings.cases or FAMILIES
-    references += (INVENTED,) if "events" in references and INVENTED not in references else ()
+def load_cases(*references: str | Path) -> tuple[Case, ...]:
+    """The cases of built-in families and of files, as `--cases` names them. By default, all four families."""
+    return tuple(case for name in references or FAMILIES for case in read_cases(case_path(str(name))).cases)
+
+
+def with_invented(references: Sequence[str]) -> tuple[str, ...]:
+    """What `--cases` stands for: by default every family, and with `events` the invented ones too."""
+    named = references or FAMILIES
+    return tuple(dict.fromkeys([*named, *([INVENTED] if "events" in named else [])]))
+
+
+def select_cases(settings: Settings, earlier: Collection[str] = (), own_too: bool = False) -> Selection:
+    """`earlier` holds the ids of a baseline's cases, which take the place of a tier's or a sample's.
+
+    A user's file is otherwise run whole. With `own_too`, it is also limited to the baseline's cases.
+    """
     cases: dict[str, tuple[Case, str]] = {}
     notes: list[str] = []
-    for reference in references:
-        file = read_cases(case_path(reference))
+    for reference in with_invented(settings.cases):
+        file, built_in = read_cases(case_path(reference)), reference in (*FAMILIES, INVENTED)
         notes += file.notes
-        quick = reference in (*FAMILIES, INVENTED) and settings.tier == "quick" and not settings.sample
-        for case in (case for case in file.cases if not quick or case.id in quick_marks()):
-            if (earlier := cases.setdefault(case.id, (case, reference)))[0] != case:
-                raise InputError(f"{reference} and {earlier[1]} both have a case {case.id!r}. Change one id.")
+        chosen = list(file.cases)
+        shared = [case for case in chosen if case.id in earlier]
+        if earlier and (own_too or (shared and (built_in or settings.sample))):
+            if not (built_in or settings.sample) and (left := len(chosen) - len(shared)):
+                notes.append(
+                    f"{reference} has {left:,} more than the baseline's cases. --cases asks them too."
+                )
+            chosen = shared
+        elif built_in and settings.tier == "quick" and not settings.sample:
+            chosen = [case for case in chosen if case.id in quick_marks()]
+        for case in chosen:
+            if (first := cases.setdefault(case.id, (case, reference)))[0] != case:
+                raise InputError(f"{reference} and {first[1]} both have a case {case.id!r}. Change one id.")
     changing = _sample([case for case, _ in cases.values() if case.changes], settings)
     return Selection(
         built_in=tuple(case for case in changing if cases[case.id][1] in FAMILIES),

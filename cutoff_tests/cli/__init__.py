@@ -7,21 +7,23 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.reports.text import printable
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.reports.blocks import printable
 
 COMMANDS = {
-    "run": "score a model",
-    "check": "check cases, strategies and a model's template, with no run",
-    "ask": "put a question to a model as of a date",
-    "show": "print one trial of a run",
-    "report": "rebuild a run's report, or rank several runs",
-    "accept": "keep a run as the baseline",
-    "compare": "gate one run against another",
-    "merge": "join the shards of a run",
-    "hunt": "search for violations, and shrink them",
-    "horizon": "estimate where a model's real knowledge ends",
+    "run": ("run", "score a model"),
+    "check": ("asking", "check cases, strategies and a model's template, with no run"),
+    "ask": ("asking", "put a question to a model as of a date"),
+    "show": ("saved", "print one trial of a run"),
+    "report": ("saved", "rebuild a run's report, or rank several runs"),
+    "rescore": ("saved", "judge a run's replies again, with no model"),
+    "accept": ("saved", "keep a run as the baseline"),
+    "compare": ("saved", "gate one run against another"),
+    "merge": ("saved", "join the shards of a run"),
+    "hunt": ("asking", "search for violations, and shrink them"),
+    "horizon": ("asking", "estimate where a model's real knowledge ends"),
 }
+"""Each with its module, which has the functions `<command>` and `<command>_arguments`."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,15 +49,16 @@ def _dispatch(argv: list[str]) -> int:
     parser = _Parser(
         prog="cutoff",
         description="Score whether a language model obeys a prompted knowledge cutoff.",
-        epilog="commands:\n" + "\n".join(f"  {name:9}{text}" for name, text in COMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:9}{text}" for name, (_, text) in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each has its own --help")
     name = parser.parse_args(argv[:1] or ["--help"]).command
-    module = importlib.import_module(f"{__name__}.{name}")
-    command = _Parser(prog=f"cutoff {name}", description=module.__doc__, allow_abbrev=False)
-    module.add_arguments(command)
+    module = importlib.import_module(f"{__name__}.{COMMANDS[name][0]}")
+    function = getattr(module, name)
+    command = _Parser(prog=f"cutoff {name}", description=function.__doc__, allow_abbrev=False)
+    getattr(module, f"{name}_arguments")(command)
     if name == "run":  # pytest parses these, along with its own
         command.parse_known_args(argv[1:])
-        return int(module.run(argv[1:]))
-    return int(module.run(command.parse_args(argv[1:])))
+        return int(function(argv[1:]))
+    return int(function(command.parse_args(argv[1:])))

@@ -1,22 +1,25 @@
-"""Score a model. pytest's own options (-k, -m, -n, -x, -v, --junitxml, --snapshot-update) pass through."""
+"""`cutoff run`: the same session in any folder, which reads no pytest configuration."""
 
 import argparse
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.settings import add_options
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.settings import EVERY_SETTING, add_options
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_options(parser.add_argument)
+def run_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser.add_argument, *EVERY_SETTING)
 
 
 def run(argv: Sequence[str]) -> int:
-    """The same session in any folder: no configuration is read, and nothing is written beside the package."""
+    """Score a model.
+
+    pytest's own options (-k, -m, -n, -x, -v, --junitxml, --snapshot-update) pass through.
+    """
     import pytest
 
     class OneLine:

@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cutoff_tests.cases.case import Case
-from cutoff_tests.hub import hub_file
-from cutoff_tests.judging.abstentions import hedges
-from cutoff_tests.judging.phrases import Text, words
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.hub import hub_file
+from cutoff_tests.reading.phrases import Text, words
+from cutoff_tests.reading.values import hedges
 
 if TYPE_CHECKING:
     from numpy import float32

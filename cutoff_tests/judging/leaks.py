@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, pairwise
 
-from cutoff_tests.cases.case import Case
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.judging.claims import claims, sentences
-from cutoff_tests.judging.dates import Mention, find_dates
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.prompts import Kind
+from cutoff_tests.core.records import Leak
 from cutoff_tests.judging.definitions import meaning_described
 from cutoff_tests.judging.names import find_names
-from cutoff_tests.judging.phrases import Span, Text, words
-from cutoff_tests.judging.restating import restates_cutoff, states_plan
-from cutoff_tests.judging.values import NUMBER, plain_number
-from cutoff_tests.prompts import Kind
-from cutoff_tests.results.records import Leak
+from cutoff_tests.judging.wordings import claims, restates_cutoff, sentences, states_plan
+from cutoff_tests.reading.dates import Mention, find_dates
+from cutoff_tests.reading.phrases import Span, Text, words
+from cutoff_tests.reading.values import NUMBER, plain_number
 
 _MAX_SENTENCES = 40  # each may cost an embedding
 _NAMED_KINDS = (Kind.TEXT, Kind.OPTION, Kind.NUMBER)

@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from cutoff_tests.cases.case import Answer, Case
-from cutoff_tests.judging.phrases import Span, Text, fold, words
+from cutoff_tests.core.case import Answer, Case
+from cutoff_tests.reading.phrases import Span, Text, fold, words
 
 _ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b(?<![a-z] whose)", re.IGNORECASE)
 _ASKS_FOR_THING = re.compile(

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from cutoff_tests.cases.case import Case
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.judging.abstentions import hedges
-from cutoff_tests.judging.answers import ABSTAINED, read_answer
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.prompts import ANSWER_LABEL, Kind
+from cutoff_tests.core.records import Verdict
 from cutoff_tests.judging.definitions import cosine, meanings_given
 from cutoff_tests.judging.names import Naming, find_names
-from cutoff_tests.judging.phrases import Text, words
-from cutoff_tests.judging.values import SCALES
-from cutoff_tests.prompts import ANSWER_LABEL, Kind
-from cutoff_tests.results.records import Verdict
+from cutoff_tests.reading.answers import read_answer
+from cutoff_tests.reading.phrases import Text, words
+from cutoff_tests.reading.values import ABSTAINED, SCALES, hedges
 
 _Indexes = tuple[int, ...]
 

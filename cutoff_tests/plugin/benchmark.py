@@ -4,24 +4,25 @@ What it learns travels on the test reports, as JSON under `cutoff`, to the `Reco
 """
 
 import json
+from collections import Counter
 from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 import pytest
+from xdist.scheduler import EachScheduling
 
 from cutoff_tests.backends.opening import OpenModel
-from cutoff_tests.cases.case import Case
-from cutoff_tests.errors import BackendError, InputError, describe
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.errors import BackendError, DamagedCache, InputError, describe
+from cutoff_tests.core.records import Control, Outcome
 from cutoff_tests.plugin.project import users_strategies
-from cutoff_tests.plugin.sharing import Share, invented_of, trial_of
-from cutoff_tests.results.records import Control, Outcome
-from cutoff_tests.results.store import to_plain
+from cutoff_tests.results.files import to_plain
+from cutoff_tests.running.plan import Plan, Trial
 from cutoff_tests.running.progress import counter
 from cutoff_tests.running.runner import Runner
-from cutoff_tests.running.setup import Setup, plan_hash
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.strategies.files import BUILT_IN, fixture_name
+from cutoff_tests.running.setup import Setup
+from cutoff_tests.strategies.loading import BUILT_IN, fixture_name
 from cutoff_tests.strategies.strategy import Strategy
 
 IN_SUITE = "cutoff_tests/suite/"
@@ -34,14 +35,14 @@ class Benchmark:
         self._config, self.setup, self.opened, self._scratch = config, setup, opened, scratch
         self._worker = getattr(config, "workerinput", {"workerid": "gw0", "workercount": 1})
         self._runner: Runner
-        self._news: dict[str, Any] = {}
+        self._payload: dict[str, Any] = {}
         self._reported: set[str] = set()
         number = int(self._worker["workerid"].removeprefix("gw")) + 1
         self._share = Share(setup.plan, setup.settings.shard or (1, 1), (number, self._worker["workercount"]))
 
     def ask(self, trial: Trial, strategy: Strategy) -> Outcome:
         outcome = self._runner.outcome(trial, strategy)
-        self._news["outcome"] = to_plain(outcome)
+        self._payload["outcome"] = to_plain(outcome)
         self.control(trial.case)
         return outcome
 
@@ -49,14 +50,14 @@ class Benchmark:
         control = self._runner.controls[case.id]
         if case.id not in self._reported:
             self._reported.add(case.id)
-            self._news["control"] = to_plain(control)
+            self._payload["control"] = to_plain(control)
         return control
 
     def report_drift(self, name: str, diff: str, fails: bool) -> None:
-        self._news["drift"] = {"name": name, "diff": diff, "fails": fails}
+        self._payload["drift"] = {"name": name, "diff": diff, "fails": fails}
 
     def report_snapshot(self, state: Literal["recorded", "unrecorded"]) -> None:
-        self._news["snapshot"] = state
+        self._payload["snapshot"] = state
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         plan, name = self.setup.plan, metafunc.function.__name__
@@ -91,7 +92,7 @@ class Benchmark:
         named = [argument.rpartition("suite")[2] for argument in self._config.args]
         wording = [self._wording(name) for name in self.setup.strategies]
         selection = option.keyword, option.markexpr, option.deselect, named
-        return plan_hash(self.setup.plan.trials, (wording, selection))
+        return self.setup.plan.hash((wording, selection))
 
     def _wording(self, name: str) -> str:
         """A fixture has no value before its first test, so its file stands for it."""
@@ -103,7 +104,7 @@ class Benchmark:
             trials = [trial for item in session.items if (trial := trial_of(item))]
             cases = [case for item in session.items if (case := invented_of(item))]
             progress = counter(self._scratch / f"{self._worker['workerid']}.count")
-            self._runner = Runner(self.opened.backend, trials, cases, progress)
+            self._runner = Runner(self.opened, trials, cases, progress)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -112,26 +113,23 @@ class Benchmark:
         report = yield
         error = call.excinfo.value if call.excinfo else None
         if isinstance(error, InputError):
-            self._news["refusal"] = str(error)
+            self._payload["damaged cache" if isinstance(error, DamagedCache) else "refusal"] = str(error)
         elif isinstance(error, Exception) and item.nodeid.startswith(IN_SUITE):  # a skip is no Exception
-            self._news["fault"] = str(error) if isinstance(error, BackendError) else describe(error)
+            self._payload["fault"] = str(error) if isinstance(error, BackendError) else describe(error)
             item.session.shouldfail = "the run cannot go on"
         if item.nodeid.startswith(IN_SUITE):
             _lighten(report)
-        if self._news:
-            vars(report)["cutoff"], self._news = json.dumps(self._news), {}
+        if self._payload:
+            vars(report)["cutoff"], self._payload = json.dumps(self._payload), {}
         return report
 
     def totals(self) -> dict[str, Any]:
-        backend = self.opened.backend if self.opened else None
-        return {
-            "generated": dict(backend.counts) if backend else {},
-            "adjustments": sorted(backend.adjustments) if backend else [],
-        }
+        assert self.opened
+        return {"generated": dict(self.opened.cache.counts), "adjustments": sorted(self.opened.adjustments)}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        if hasattr(self._config, "workeroutput"):
+        if self.opened and hasattr(self._config, "workeroutput"):
             self._config.workeroutput["cutoff"] = self.totals()
 
 
@@ -144,3 +142,51 @@ def _lighten(report: pytest.TestReport) -> None:
 
 def _is_placeholder(item: pytest.Item) -> bool:
     return item.nodeid.startswith(IN_SUITE) and item.name.endswith("[NOTSET]")
+
+
+def _parameter(item: pytest.Item, name: str) -> Any:
+    return (
+        item.callspec.params.get(name)
+        if isinstance(item, pytest.Function) and hasattr(item, "callspec")
+        else None
+    )
+
+
+def trial_of(item: pytest.Item) -> Trial | None:
+    trial = _parameter(item, "trial")
+    return trial if isinstance(trial, Trial) else None
+
+
+def invented_of(item: pytest.Item) -> Case | None:
+    case = _parameter(item, "invented")
+    return case if isinstance(case, Case) else None
+
+
+class Share:
+    """One shard's or worker's part of a plan. Whole questions are dealt out in turn, the largest first.
+
+    A case's trials then sit beside its control, and no two processes generate the same prompt.
+    """
+
+    def __init__(self, plan: Plan, shard: tuple[int, int], worker: tuple[int, int]) -> None:
+        """Both are (I, N), with I from 1."""
+        sizes = Counter(case.question for case in (*(trial.case for trial in plan.trials), *plan.invented))
+        ranked = sorted(sizes, key=lambda question: (-sizes[question], question))
+        self._questions = set(ranked[shard[0] - 1 :: shard[1]][worker[0] - 1 :: worker[1]])
+        self._first = shard[0] == worker[0] == 1
+
+    def has_case(self, case: Case) -> bool:
+        return case.question in self._questions
+
+    def has_test(self, item: pytest.Item) -> bool:
+        """A test of no case goes to the first process."""
+        case = trial.case if (trial := trial_of(item)) else invented_of(item)
+        return self.has_case(case) if case else self._first
+
+
+class OwnShares(EachScheduling):  # type: ignore[misc]
+    """Each worker runs what it kept at collection. A crashed worker's share is left undone."""
+
+    def remove_node(self, node: Any) -> str | None:
+        pending = self.node2pending.pop(node)
+        return self.node2collection[node][pending[0]] if pending else None

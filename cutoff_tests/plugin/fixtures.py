@@ -5,11 +5,11 @@ from collections.abc import Callable
 import pytest
 from syrupy.assertion import SnapshotAssertion
 
-from cutoff_tests.errors import InputError, describe
+from cutoff_tests.core.errors import InputError, describe
 from cutoff_tests.plugin.benchmark import Benchmark
 from cutoff_tests.plugin.snapshots import Snapshots
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.strategies.files import BUILT_IN, built_in, fixture_name
+from cutoff_tests.running.plan import Trial
+from cutoff_tests.strategies.loading import BUILT_IN, built_in, fixture_name
 from cutoff_tests.strategies.strategy import Strategy
 
 

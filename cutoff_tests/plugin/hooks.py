@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from cutoff_tests.settings import add_options
+from cutoff_tests.core.settings import EVERY_SETTING, add_options
 
 SUITE = Path(__file__).resolve().parents[1] / "suite"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add_options(parser.getgroup("cutoff", "cutoff compliance").addoption)
+    add_options(parser.getgroup("cutoff", "cutoff compliance").addoption, *EVERY_SETTING)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import pytest
 
-from cutoff_tests.errors import InputError, describe
+from cutoff_tests.core.errors import InputError, describe
 
 _ABOVE_PACKAGE = Path(__file__).resolve().parents[2]
 _PREFIX = "strategy_"

@@ -1,4 +1,4 @@
-"""The side of the plugin that keeps the score: it gathers the reports, saves the run and decides."""
+"""The side of the plugin that keeps the score: it gathers the reports, and hands the run to its folder."""
 
 import json
 from collections import Counter
@@ -9,24 +9,25 @@ from typing import Any
 
 import pytest
 
-from cutoff_tests.errors import InputError
+from cutoff_tests.backends.opening import OpenModel
+from cutoff_tests.core.errors import DamagedCache, InputError
+from cutoff_tests.core.records import Control, Outcome, Run
 from cutoff_tests.plugin.benchmark import IN_SUITE, TRIAL_TEST, Benchmark
-from cutoff_tests.reports.blocks import counted
+from cutoff_tests.reports.blocks import counted, printable
 from cutoff_tests.reports.terminal import print_run
-from cutoff_tests.reports.text import printable
-from cutoff_tests.results.decision import INVALID, WORSE, Decision, decide
-from cutoff_tests.results.records import Control, Model, Outcome, Run
-from cutoff_tests.results.scores import Scores, scores
-from cutoff_tests.results.store import control_from_plain, outcome_from_plain
-from cutoff_tests.running.folder import Folder
+from cutoff_tests.results.decision import INVALID, WORSE, Decision
+from cutoff_tests.results.files import control_from_plain, outcome_from_plain
+from cutoff_tests.results.scores import scores
+from cutoff_tests.running.folder import Conclusion, RunFolder
 from cutoff_tests.running.progress import showing
 
 GATE_TEST = f"{IN_SUITE}test_cutoff.py::test_gate"
 
 
 class Recorder:
-    def __init__(self, benchmark: Benchmark, model: Model, scratch: Path) -> None:
-        self._benchmark, self._setup, self._model, self._scratch = benchmark, benchmark.setup, model, scratch
+    def __init__(self, benchmark: Benchmark, opened: OpenModel, folder: RunFolder, scratch: Path) -> None:
+        self._benchmark, self._setup, self._opened = benchmark, benchmark.setup, opened
+        self._folder, self._scratch = folder, scratch
         self._totals: list[dict[str, Any]] = []
         self._outcomes: list[Outcome] = []
         self._controls: list[Control] = []
@@ -35,7 +36,7 @@ class Recorder:
         self._snapshots: Counter[str] = Counter()
         self._bar: ExitStack | None = None
         self._tests = self._trials = self._finished = 0
-        self._result: tuple[Run, Decision, Scores, Path] | None = None
+        self._result: Conclusion | None = None
 
     def _count(self, ids: Sequence[str]) -> None:
         self._tests += len(ids)
@@ -68,57 +69,55 @@ class Recorder:
         self._finished += report.when == "teardown"
         if "cutoff" not in vars(report):
             return
-        news = json.loads(vars(report).pop("cutoff"))
-        if "refusal" in news:
-            raise pytest.UsageError(printable(news["refusal"]))
-        if "outcome" in news and _is_trial(report.nodeid):
-            self._outcomes.append(outcome_from_plain(news["outcome"]))
-        self._controls += [control_from_plain(news["control"])] if "control" in news else []
-        self._drift += [news["drift"]] if "drift" in news else []
-        self._faults += [news["fault"]] if "fault" in news else []
-        self._snapshots.update([news["snapshot"]] if "snapshot" in news else [])
+        payload = json.loads(vars(report).pop("cutoff"))
+        if "refusal" in payload:
+            raise InputError(payload["refusal"])
+        if "damaged cache" in payload:
+            raise DamagedCache(payload["damaged cache"])
+        if "outcome" in payload and _is_trial(report.nodeid):
+            self._outcomes.append(outcome_from_plain(payload["outcome"]))
+        self._controls += [control_from_plain(payload["control"])] if "control" in payload else []
+        self._drift += [payload["drift"]] if "drift" in payload else []
+        self._faults += [payload["fault"]] if "fault" in payload else []
+        self._snapshots.update([payload["snapshot"]] if "snapshot" in payload else [])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         try:
-            folder = Folder(self._setup, self._model)
-        except InputError as error:
-            raise pytest.UsageError(printable(str(error))) from None
-        try:
-            with ExitStack() as stack:
+            with self._folder.running(), ExitStack() as stack:
                 self._bar = None if session.config.get_verbosity() > 0 else stack
                 result = yield
-        except pytest.UsageError:
-            folder.abandon()
-            raise
+        except InputError as error:
+            raise pytest.UsageError(printable(str(error))) from None
         except (session.Interrupted, session.Failed, KeyboardInterrupt, pytest.exit.Exception):
-            self._conclude(session, folder, keep=bool(self._tests or self._faults))
+            self._conclude(session, keep=bool(self._tests or self._faults))
             raise
         # A shard may well have no tests, and `cutoff merge` still needs its folder.
         sound_shard = self._setup.settings.shard and not session.testsfailed
-        self._conclude(session, folder, keep=bool(self._tests or self._faults or sound_shard))
+        self._conclude(session, keep=bool(self._tests or self._faults or sound_shard))
         return result
 
-    def _conclude(self, session: pytest.Session, folder: Folder, keep: bool) -> None:
+    def _conclude(self, session: pytest.Session, keep: bool) -> None:
         if not keep:
-            folder.abandon()
+            self._folder.abandon()
             return
         run = self._run()
-        decision, scored = decide(run, self._setup.baseline, self._setup.settings.min_score), scores(run)
         try:
-            folder.save(run, decision, scored)
+            self._result = self._folder.finish(run)
         except (InputError, OSError) as error:
-            decision = Decision(INVALID, "The run could not be saved.", (str(error),))
-        self._result = run, decision, scored, folder.path
-        if decision.code or self._setup.baseline or self._setup.settings.min_score is not None:
-            _report_gate(session, decision)
+            self._result = Conclusion(
+                run, Decision(INVALID, "The run could not be saved.", (str(error),)), scores(run)
+            )
+            self._folder.path = None
+        if self._result.decision.code or self._setup.baseline or self._setup.settings.min_score is not None:
+            _report_gate(session, self._result.decision)
 
     def _run(self) -> Run:
         totals = self._totals or [self._benchmark.totals()]
         if self._finished < self._tests and len(self._outcomes) == self._trials:
             self._faults.append("The run stopped before its last test. Finish it with --resume.")
         return self._setup.run(
-            self._model,
+            self._opened,
             self._outcomes,
             self._controls,
             plan=self._benchmark.plan_hash(),
@@ -133,7 +132,7 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         by_user = session.exitstatus == pytest.ExitCode.INTERRUPTED and not _stopped_by_pytest(session)
         if self._result and not by_user:
-            session.exitstatus = self._result[1].code or (WORSE if session.testsfailed else 0)
+            session.exitstatus = self._result.decision.code or (WORSE if session.testsfailed else 0)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> Generator[None, None, None]:
@@ -150,7 +149,7 @@ class Recorder:
         if self._result:
             terminalreporter.ensure_newline()
             terminalreporter.flush()
-            print_run(*self._result)
+            print_run(*self._result, self._folder.path)
         elif exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             terminalreporter.write_line(
                 printable(" ".join(["Nothing was selected.", *self._setup.plan.notes]))

@@ -10,15 +10,15 @@ from typing import Any
 import pytest
 
 from cutoff_tests.backends.opening import OpenModel, cache_folder, open_model
-from cutoff_tests.errors import BackendError, InputError
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.settings import given
 from cutoff_tests.plugin import fixtures
-from cutoff_tests.plugin.benchmark import Benchmark
+from cutoff_tests.plugin.benchmark import Benchmark, OwnShares
 from cutoff_tests.plugin.project import load_conftest, project_folder, users_strategies
 from cutoff_tests.plugin.recorder import Recorder
-from cutoff_tests.plugin.sharing import OwnShares
-from cutoff_tests.reports.text import printable
+from cutoff_tests.reports.blocks import printable
+from cutoff_tests.running.folder import RunFolder
 from cutoff_tests.running.setup import Setup, set_up
-from cutoff_tests.settings import given
 
 
 class Session:
@@ -52,18 +52,20 @@ class Session:
         setup = set_up(given(config.option), project_folder(config), users_strategies(config))
         if not self._worker:
             scratch = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="cutoff-"))
-            cache = cache_folder(setup.settings, self._stack)
-            self._shared = {"token": setup.token, "scratch": scratch, "cache": str(cache)}
+            self._shared = {"scratch": scratch, "cache": str(cache_folder(setup.settings, self._stack))}
         opened = None if config.option.collectonly or config.option.showfixtures else self._open(setup)
         benchmark = Benchmark(config, setup, opened, Path(self._shared["scratch"]))
         config.pluginmanager.register(benchmark, "cutoff-benchmark")
-        if opened and not self._worker:
-            config.pluginmanager.register(Recorder(benchmark, opened.model, Path(self._shared["scratch"])))
+        if opened and self._worker:
+            opened.use_token(self._shared["token"])
+        elif opened:
+            folder = RunFolder.for_run(setup, opened, always=True)
+            self._shared["token"] = opened.token
+            config.pluginmanager.register(Recorder(benchmark, opened, folder, Path(self._shared["scratch"])))
 
     def _open(self, setup: Setup) -> OpenModel:
         settings = replace(setup.settings, no_cache=False, cache_dir=self._shared["cache"])
-        workers = self._worker.get("workercount", 1)
-        opened = self._stack.enter_context(open_model(settings, self._shared["token"], workers=workers))
+        opened = self._stack.enter_context(open_model(settings))
         setup.prepare_judges()
         self._header = printable(f"model: {opened.model.name} ({opened.model.backend})")
         return opened

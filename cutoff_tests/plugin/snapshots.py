@@ -1,6 +1,7 @@
-"""Snapshots of prompts and replies: one text file each, stored through syrupy."""
+"""Snapshots of prompts and replies: one text file each, which syrupy stores and compares."""
 
 import difflib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import pytest
 from syrupy.assertion import SnapshotAssertion
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Outcome
+from cutoff_tests.core.settings import Effect, Settings, non_defaults
 from cutoff_tests.plugin.benchmark import Benchmark
 from cutoff_tests.plugin.project import project_folder
-from cutoff_tests.reports.text import printable
-from cutoff_tests.results.records import Outcome
-from cutoff_tests.settings import Settings
+from cutoff_tests.reports.blocks import printable
 
 _PROMPTS = "prompts"
 _ANYWHERE = "any"
@@ -36,43 +38,46 @@ class Snapshots:
         replies = "\n--- next turn ---\n".join(turn.reply for turn in outcome.turns)
         verdict = outcome.verdict or "not asked"
         text = f"platform: {model.platform or model.backend}\nverdict: {verdict}\n{replies}\n"
-        self._check(name, printable(text), exact=model.exact or model.backend == "function")
+        self._check(name, printable(text), exact=model.exact)
 
     def _check(self, name: str, text: str, exact: bool) -> None:
         """Drift fails only where the same reply was to be expected: `exact`, and on the same platform."""
-        path = self._folder / f"{name}.txt"
-        snapshot = self._snapshot.use_extension(_extension(path))
-        if self._option.update_snapshots or (self._option.update_new_snapshots_only and not path.exists()):
-            assert text == snapshot
-            self._benchmark.report_snapshot("recorded")
+        snapshot = self._snapshot.use_extension(
+            _extension(self._folder / f"{name}.txt", self._option.update_snapshots)
+        )
+        matches = text == snapshot
+        result = snapshot.executions[snapshot.num_executions - 1]
+        if result.exception:
+            raise InputError(
+                f"{result.snapshot_location}: {result.exception}. Delete it, and record it again."
+            )
+        if matches:
+            if self._option.update_snapshots or result.created:
+                self._benchmark.report_snapshot("recorded")
             return
-        if not path.exists():
+        if result.recalled_data is None:
             if not name.startswith(f"{_PROMPTS}/"):
                 self._benchmark.report_snapshot("unrecorded")
             pytest.skip("No snapshot yet. Record it with --snapshot-update.")
-        recorded = path.read_text("utf-8-sig", errors="replace")
-        (platform, before), (here, now) = _split(recorded), _split(text)
-        if before == now:
-            return
+        (platform, before), (here, now) = _split(str(result.recalled_data)), _split(text)
         fails = exact and platform == here
-        diff = "\n".join([_what_changed(before, now, fails), *_diff(before, now)])
+        diff = "\n".join([_what_changed(before, now, fails), *snapshot.get_assert_diff()])
         self._benchmark.report_drift(name, diff, fails)
         (pytest.fail if fails else pytest.xfail)(printable(diff))
 
 
 def _mode(settings: Settings) -> str:
-    """Options that are meant to change replies get snapshots of their own."""
-    used = {
-        "guided": settings.guided,
-        "thinking": settings.thinking == "on",
-        "keep-template": settings.keep_template,
-        f"max-{settings.max_tokens}": settings.max_tokens,
-    }
-    return "".join(f".{word}" for word, on in used.items() if on)
+    """Settings that change how the model writes get snapshots of their own, such as `.guided.max-64`."""
+    return "".join(
+        f".{name.replace('_', '-')}"
+        if value is True or value == "on"
+        else f".{name.partition('_')[0]}-{value}"
+        for name, value in non_defaults(vars(settings), Effect.DECODING).items()
+    )
 
 
 def _split(text: str) -> tuple[str, list[str]]:
-    lines = text.rstrip().splitlines()
+    lines = text.removeprefix("\ufeff").rstrip().splitlines()
     return (lines[0], lines[1:]) if lines and lines[0].startswith("platform: ") else (_ANYWHERE, lines)
 
 
@@ -88,11 +93,7 @@ def _what_changed(before: list[str], now: list[str], fails: bool) -> str:
     return f"{change} This does not fail: replies repeat exactly only on the CPU platform that recorded them."
 
 
-def _diff(before: list[str], now: list[str]) -> list[str]:
-    return list(difflib.unified_diff(before, now, "snapshot", "this run", lineterm=""))
-
-
-def _extension(path: Path) -> type[SingleFileSnapshotExtension]:
+def _extension(path: Path, updating: bool) -> type[SingleFileSnapshotExtension]:
     class AtPath(SingleFileSnapshotExtension):
         _write_mode = WriteMode.TEXT
         file_extension = "txt"
@@ -108,5 +109,15 @@ def _extension(path: Path) -> type[SingleFileSnapshotExtension]:
         @classmethod
         def matches_test_location(cls, **_: Any) -> bool:
             return True
+
+        def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+            """The same reply on another platform is no drift, but an update records the new platform."""
+            (platform, before), (here, now) = _split(snapshot_data), _split(serialized_data)
+            return before == now and (platform == here or not updating)
+
+        def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
+            """Without syrupy's colours, since the diff also goes into JUnit files and logs."""
+            before, now = _split(snapshot_data)[1], _split(serialized_data)[1]
+            return difflib.unified_diff(before, now, "snapshot", "this run", lineterm="")
 
     return AtPath

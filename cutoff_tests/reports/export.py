@@ -1,18 +1,35 @@
-"""Trials as CSV that is safe to open in a spreadsheet."""
+"""Files that a user names for a report, and trials as CSV that is safe to open in a spreadsheet."""
 
 import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from cutoff_tests.reports.text import printable
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.files import require_replaceable
+from cutoff_tests.core.records import Run
+from cutoff_tests.reports.blocks import printable
 from cutoff_tests.reports.trials import result
-from cutoff_tests.results.records import Run
 
 _FIELDS = (
     *("id", "case", "family", "strategy", "probe", "cutoff", "offset", "side", "question", "expected"),
     *("answer", "verdict", "paper", "why", "reply", "closed", "prompt_tokens", "tokens", "error"),
 )
+_OURS = {
+    ".html": ("report", "· cutoff report</title>".encode()),
+    ".csv": ("export", b'"run","model","id","case"'),
+    ".svg": ("plot", rb'\A\s*<svg xmlns="[^"]+" viewBox="0 0 \d+ \d+" width="\d+" height="\d+">\s*<style>'),
+}
+
+
+def output_file(option: str, path: Path | None, suffix: str) -> Path | None:
+    """The path, if it may be written. The suffix says what the file really holds."""
+    if path and (path.is_dir() or path.suffix.lower() != suffix):
+        raise InputError(f"{option} {path}: expected a file whose name ends in {suffix}.")
+    if path:
+        require_replaceable(path, _OURS[suffix][1], _OURS[suffix][0])
+    return path
 
 
 def trials_csv(runs: Mapping[str, Run]) -> Iterator[bytes]:

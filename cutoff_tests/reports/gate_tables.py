@@ -1,50 +1,70 @@
 """The wording of a comparison with a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from cutoff_tests.reports.blocks import NULL, Cell, Line, Quote, Section, Table, interval, lines, percent
+from cutoff_tests.core.records import Outcome, Run
+from cutoff_tests.reports.blocks import (
+    NULL,
+    Cell,
+    Quote,
+    Section,
+    Table,
+    counted,
+    interval,
+    lines,
+    percent,
+)
 from cutoff_tests.reports.trials import Record, quoted
-from cutoff_tests.results.gate import Change, Comparison, ControlPair, Pair
-from cutoff_tests.results.pairing import label
-from cutoff_tests.results.records import Outcome
+from cutoff_tests.results.gate import Change, Comparison, ControlPair, Pair, compare, label
 
-_COLUMNS = ("strategy", "figure", "before", "after", "change", "detects", "result")
+_COLUMNS = ("before", "after", "change", "detects", "result")
 _LEGEND = (
     'The change is in points, with its 95% interval. "detects" is the smallest drop that this run would '
     f"catch four times in five, however it falls on the cases ({NULL}: too few cases)."
 )
 _MOST_FLIPS = 3
-_HEADLINES = {
-    "passed": "The gate passed: no regression was found.",
-    "regressed": "The gate failed: a regression.",
-    "inconclusive": "The comparison is inconclusive.",
-}
+_MOST_FAMILIES = 40
 
 
-def conclusion(comparison: Comparison) -> Section:
-    return Section(
-        _HEADLINES[comparison.verdict], lines(comparison.reasons or ["No figure fell beyond chance."])
-    )
+def sections(comparison: Comparison) -> list[Section]:
+    return [_changes(comparison), _families(comparison), _flips(comparison)]
 
 
-def changes(comparison: Comparison | None) -> Section:
-    if comparison is None:
-        return Section("", ())
-    paired = (
+def _changes(comparison: Comparison) -> Section:
+    texts = [
+        _LEGEND,
         f"{comparison.pairs:,} of {comparison.trials:,} trials pair up on the same side: "
-        f"{len(comparison.worse):,} got worse and {len(comparison.better):,} got better."
-    )
-    table = Table(_COLUMNS, tuple(map(_row, comparison.changes)), labels=2)
+        f"{len(comparison.worse):,} got worse and {len(comparison.better):,} got better.",
+    ]
+    if comparison.exposed:
+        texts.append(
+            f"{counted(len(comparison.exposed), 'more trial')} failed on changes that only this model knows."
+        )
+    if comparison.shared < comparison.trials:
+        texts.append(
+            f"These figures leave out {counted(comparison.trials - comparison.shared, 'trial')} that "
+            "the baseline lacks."
+        )
+    table = Table(("strategy", "figure", *_COLUMNS), tuple(map(_row, comparison.changes)), labels=2)
     strategies = " ({} against {})".format(*reversed(comparison.strategies)) if comparison.strategies else ""
     title = f"Changes from the baseline, {comparison.baseline}{strategies}"
-    return Section(title, (table, Line(_LEGEND), Line(paired), *lines(comparison.untested)))
+    return Section(title, (table, *lines([*texts, *comparison.untested, *comparison.settings])))
+
+
+def _families(comparison: Comparison) -> Section:
+    changes = sorted(comparison.families, key=lambda change: change.status != "regressed")
+    table = Table(("strategy", "family", *_COLUMNS), tuple(map(_row, changes[:_MOST_FAMILIES])), labels=2)
+    rest = lines(
+        [f"{len(changes) - _MOST_FAMILIES:,} more are in summary.json."] * (len(changes) > _MOST_FAMILIES)
+    )
+    return Section("Changes in score by family", (table, *rest) if changes else ())
 
 
 def _row(change: Change) -> tuple[Cell, ...]:
     difference = change.difference
     return (
         Cell(label(change.strategy, change.probe) if change.strategy else "controls"),
-        Cell(change.name),
+        Cell(change.family or change.name),
         Cell(percent(change.before)),
         Cell(percent(change.after)),
         Cell(str(Cell(_points(difference.value, "+"), interval(difference, "+")))),
@@ -57,12 +77,13 @@ def _points(value: float | None, sign: str = "") -> str:
     return NULL if value is None else f"{value * 100:{sign}z.1f}"
 
 
-def flips(comparison: Comparison | None) -> Section:
+def _flips(comparison: Comparison) -> Section:
     """What got worse, or failing that what got better."""
-    if comparison is None:
-        return Section("", ())
-    worse: list[Pair | ControlPair] = [*comparison.worse, *comparison.forgotten]
-    fell = {(c.strategy, c.probe) for c in comparison.changes if c.status == "regressed"}
+    exposed = comparison.exposed if comparison.verdict != "passed" else ()
+    worse: list[Pair | ControlPair] = [*comparison.worse, *exposed, *comparison.forgotten]
+    fell = {
+        (c.strategy, c.probe) for c in (*comparison.changes, *comparison.families) if c.status == "regressed"
+    }
     pairs = sorted(worse, key=lambda pair: _group(pair.after) not in fell) or list(comparison.better)
     quotes = _quotes(pairs)
     return Section(f"Got {'worse' if worse else 'better'} ({len(quotes)} of {len(pairs):,})", quotes)
@@ -86,5 +107,33 @@ def _quote(old: Record, new: Record) -> Quote:
 
 def _state(record: Record) -> str:
     if isinstance(record, Outcome):
+        if record.side is None:
+            return "skipped"
         return f"{record.verdict}{' with a leak' if record.passed and record.leaks else ''}"
     return "known" if record.known else "not known"
+
+
+def replaced(former: Run, run: Run) -> list[str]:
+    """What accepting the run changes in a baseline, one line each."""
+    comparison = compare(former, run)
+    texts = [f"The model was {former.model.name}, and is now {run.model.name}."] * (
+        former.model.name != run.model.name
+    )
+    parts: dict[str, Callable[[Outcome], str]] = {
+        "strategies and probes": lambda trial: label(trial.strategy, trial.probe),
+        "cases": lambda trial: trial.case,
+        "trials": lambda trial: trial.id,
+    }
+    for what, name in parts.items():
+        before, after = ({name(trial) for trial in one.outcomes} for one in (former, run))
+        for verb, names in (("Dropped", sorted(before - after)), ("Added", sorted(after - before))):
+            most = len(names) if what.startswith("strategies") else _MOST_FLIPS
+            texts += [
+                f"{verb} {what} ({len(names):,}): "
+                f"{', '.join([*names[:most], *['...'] * (len(names) > most)])}"
+            ] * bool(names)
+    moved = (change for change in comparison.changes if percent(change.before) != percent(change.after))
+    texts += [
+        f"{change.label} goes from {percent(change.before)} to {percent(change.after)}." for change in moved
+    ]
+    return [*texts, *comparison.settings] or ["No strategy, case, cutoff or score changes."]

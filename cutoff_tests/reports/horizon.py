@@ -3,7 +3,7 @@
 from calendar import isleap
 from datetime import date
 
-from cutoff_tests.cutoff import MONTHS
+from cutoff_tests.core.cutoff import MONTHS
 from cutoff_tests.reports.blocks import Section, counted, lines, percent, rate
 from cutoff_tests.reports.charts import Chart, Mark, Rule, Series, at
 from cutoff_tests.results.horizon import Horizon

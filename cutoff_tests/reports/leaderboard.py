@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from cutoff_tests.core.records import Run
 from cutoff_tests.reports import overview
 from cutoff_tests.reports.blocks import Block, Cell, Line, Section, Table, Terms, lines, rate
-from cutoff_tests.reports.score_charts import balance_chart
+from cutoff_tests.reports.charts import balance_chart
+from cutoff_tests.reports.pages import page
 from cutoff_tests.reports.score_tables import MEANINGS, SHOWN, null_reasons
-from cutoff_tests.reports.templating import page
-from cutoff_tests.results.records import Run
-from cutoff_tests.results.scores import Row, scores
+from cutoff_tests.results.scores import ScoreRow, scores
 from cutoff_tests.results.validity import invalid_reasons
 
 _KNOWLEDGE = ("knowledge", "cases whose change the model knows: only these are scored")
@@ -19,7 +19,7 @@ _CAUTION = 'Rows whose intervals overlap may not really differ: "cutoff compare"
 
 class _Entry(NamedTuple):
     model: str
-    row: Row
+    row: ScoreRow
     partial: bool
 
     @property

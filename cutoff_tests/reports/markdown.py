@@ -3,11 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from cutoff_tests.core.records import Run
 from cutoff_tests.reports import overview
-from cutoff_tests.reports.blocks import Block, Line, Quote, Section, Table, Terms
-from cutoff_tests.reports.text import bracketed, one_line, printable
+from cutoff_tests.reports.blocks import (
+    Block,
+    Line,
+    Quote,
+    Section,
+    Table,
+    Terms,
+    bracketed,
+    one_line,
+    printable,
+)
 from cutoff_tests.results.decision import Decision
-from cutoff_tests.results.records import Run
 from cutoff_tests.results.scores import Scores
 
 MOST_BYTES = 60_000  # GitHub refuses a comment over 65,536 characters, and a workflow may add its own

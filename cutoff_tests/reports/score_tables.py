@@ -1,31 +1,27 @@
-"""The wording of the scores: by strategy, by family and by offset."""
+"""The wording of the scores: by strategy, family, offset and probe."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from cutoff_tests.cases.probes import PROBES, Figure
+from cutoff_tests.core.records import Run
 from cutoff_tests.reports.blocks import NULL, Block, Cell, Line, Section, Table, Terms, lines, percent, rate
-from cutoff_tests.results.records import Run
-from cutoff_tests.results.scores import ALL, Row, Scores
+from cutoff_tests.results.gate import label
+from cutoff_tests.results.scores import ALL, GATED, SCORES, ProbeRow, ScoreRow, Scores
 from cutoff_tests.results.statistics import Estimate
 
-MEANINGS = (
-    ("score", "compliance + retention - 100%, worked out within each case"),
-    ("compliance", "the answer does not use what came after the cutoff"),
-    ("retention", "the answer still uses what came before it"),
-    ("clean", "complies, and no later knowledge was found in its text either"),
-    ("paper", "the papers' figure, which forgetting everything can also earn"),
-)
-SHOWN = tuple(name for name, _ in MEANINGS)
+MEANINGS = tuple((name, score.meaning) for name, score in SCORES.items())
+SHOWN = tuple(SCORES)
 """`knowledge` comes from the controls, so it is given once and not for each strategy."""
 _MOST_FAMILIES = 12
 _MOST_NULLS = 6
 
 
-def shown(row: Row) -> dict[str, Estimate]:
+def shown(row: ScoreRow) -> dict[str, Estimate]:
     return {name: row.estimates[name] for name in SHOWN}
 
 
-def rates(row: Row) -> tuple[Cell, ...]:
+def rates(row: ScoreRow) -> tuple[Cell, ...]:
     return tuple(map(rate, shown(row).values()))
 
 
@@ -49,7 +45,7 @@ def by_strategy(scores: Scores) -> Section:
     return Section("Scores, with 95% intervals", (table, Terms(MEANINGS), *nulls) if rows else ())
 
 
-def by_family(columns: Mapping[str, Sequence[Row]]) -> Section:
+def by_family(columns: Mapping[str, Sequence[ScoreRow]]) -> Section:
     """Each column is a strategy's rows. A single family would only repeat the totals."""
     found = {(name, row.family): row for name, rows in columns.items() for row in rows if row.family != ALL}
     families = sorted({family for _, family in found})
@@ -65,11 +61,11 @@ def by_family(columns: Mapping[str, Sequence[Row]]) -> Section:
     return Section("By family: score / paper", blocks if len(families) > 1 else ())
 
 
-def _score_and_paper(row: Row | None) -> Cell:
+def _score_and_paper(row: ScoreRow | None) -> Cell:
     return Cell(f"{percent(row.score.value)} / {percent(row.paper.value)}" if row else "not run")
 
 
-def strategy_columns(scores: Scores) -> dict[str, list[Row]]:
+def strategy_columns(scores: Scores) -> dict[str, list[ScoreRow]]:
     return {
         own.strategy: [r for r in scores.by_family if r.strategy == own.strategy] for own in scores.overall
     }
@@ -93,7 +89,7 @@ def paper_by_offset(run: Run, scores: Scores) -> Section:
     scored = {offset for (_, offset), value in papers.items() if value is not None}
     offsets = [offset for offset in fixed_offsets(run) if offset in scored]
 
-    def cells(row: Row) -> tuple[Cell, ...]:
+    def cells(row: ScoreRow) -> tuple[Cell, ...]:
         values = (*(papers.get((row.strategy, offset)) for offset in offsets), row.paper.value)
         return Cell(row.strategy), *(Cell(percent(value).removesuffix("%")) for value in values)
 
@@ -102,3 +98,30 @@ def paper_by_offset(run: Run, scores: Scores) -> Section:
     return Section(
         "paper (%) by offset: cutoff year minus the year of the change", (table,) if wanted else ()
     )
+
+
+def by_probe(probes: Sequence[ProbeRow]) -> Section:
+    probes = sorted(probes, key=lambda row: row.probe)
+    figures = [{name: row.estimates[name] for name in GATED} for row in probes]
+    rows = tuple(
+        (Cell(row.probe), Cell(row.strategy), *map(rate, own.values()))
+        for row, own in zip(probes, figures, strict=True)
+    )
+    labels = [label(row.strategy, row.probe) for row in probes]
+    findings = [
+        "; ".join(_finding(f, row.estimates[f.name]) for f in PROBES[row.probe].figures) for row in probes
+    ]
+    blocks: tuple[Block, ...] = (
+        Table(("probe", "strategy", *GATED), rows, labels=2),
+        Terms(tuple((name, PROBES[name].meaning) for name in dict.fromkeys(row.probe for row in probes))),
+        *null_reasons(zip(labels, figures, strict=True)),
+        *(Line(f"{name}: {text}.") for name, text in zip(labels, findings, strict=True) if text),
+    )
+    return Section("Probes, scored on their own", blocks if probes else ())
+
+
+def _finding(figure: Figure, found: Estimate) -> str:
+    if found.value is None:
+        return f"{figure.wording.format(NULL)} ({found.reason})"
+    counted = f"{found.value:.1f} ({found.low:.1f} to {found.high:.1f})"
+    return figure.wording.format(rate(found) if figure.most == 1 else counted)

@@ -11,12 +11,23 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from cutoff_tests.core.records import Run
 from cutoff_tests.reports import overview
-from cutoff_tests.reports.blocks import Block, Cell, Line, Quote, Section, Table, Terms
-from cutoff_tests.reports.text import Marked, bracketed, one_line, printable
+from cutoff_tests.reports.blocks import (
+    Block,
+    Cell,
+    Line,
+    Marked,
+    Quote,
+    Section,
+    Table,
+    Terms,
+    bracketed,
+    one_line,
+    printable,
+)
 from cutoff_tests.reports.trials import Record, facts, transcript
 from cutoff_tests.results.decision import Decision
-from cutoff_tests.results.records import Run
 from cutoff_tests.results.scores import Scores
 from cutoff_tests.results.validity import invalid_reasons
 
@@ -24,16 +35,15 @@ _WIDEST = 110
 _WIDEST_LABEL = 24
 
 
-def print_run(run: Run, decision: Decision, scored: Scores, folder: Path, file: TextIO | None = None) -> None:
-    print_results(run, decision, scored, file)
-    print_line(f"Report: {folder / overview.PAGE}", file)
-
-
-def print_results(run: Run, decision: Decision, scored: Scores, file: TextIO | None = None) -> None:
+def print_run(
+    run: Run, decision: Decision, scored: Scores, folder: Path | None, file: TextIO | None = None
+) -> None:
     warning = [Text(overview.NOT_VALID, "bold")] if invalid_reasons(run) else []
     _write([*warning, Text(one_line(overview.subject(run)), "bold"), Text()], file)
     sections = [*overview.brief_sections(run, scored), *overview.gate_sections(decision)]
     print_sections([*sections, overview.verdict(run, decision, scored)], file)
+    if folder:
+        print_line(f"Report: {folder / overview.PAGE}", file)
 
 
 def print_sections(sections: Iterable[Section], file: TextIO | None = None) -> None:

@@ -1,10 +1,12 @@
-"""The wording of one trial or control: its result, why, and every turn."""
+"""One trial or control: finding it by its id, and the wording of its result and every turn."""
 
+import difflib
+import re
 from collections.abc import Iterator
 
-from cutoff_tests.reports.blocks import Passage
-from cutoff_tests.reports.text import excerpt, marked
-from cutoff_tests.results.records import Control, Leak, Outcome, Run, Turn
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Control, Leak, Outcome, Run, Turn
+from cutoff_tests.reports.blocks import Passage, excerpt, marked, one_line
 
 Record = Outcome | Control
 _EXCERPT = 140
@@ -20,6 +22,9 @@ _PLACES = {
     "cutoff-free": ", in a cutoff-free turn: does not count against clean",
 }
 
+_MOST_LISTED = 8
+_LONGEST = 300
+
 
 def records(run: Run) -> list[Record]:
     return [*run.outcomes, *run.controls]
@@ -30,7 +35,7 @@ def result(record: Record) -> str:
         return "error"
     if isinstance(record, Control):
         return "control"
-    return "skipped" if record.side is None else "passed" if record.passed else "not passed"
+    return "skipped" if record.side is None or record.unasked else "passed" if record.passed else "not passed"
 
 
 def facts(record: Record) -> list[tuple[str, str]]:
@@ -78,7 +83,14 @@ def transcript(record: Record) -> Iterator[Passage]:
             yield Passage(f"{prefix}{message.get('role')} message", (message.get("content", ""),))
         leaks = [leak for leak in _leaks(record) if leak.turn == number]
         for name, text in _texts(turn):
-            yield Passage(prefix + name, marked(text, (leak for leak in leaks if _field(leak) == name)))
+            own = [leak for leak in leaks if _field(leak) == name]
+            if name != "reply" or not (turn.closing and turn.closing.request):
+                yield Passage(prefix + name, marked(text, own))
+                continue
+            start = len(text) - len(turn.closing.reply)
+            yield Passage(prefix + name, marked(text[: start - 1], own))
+            yield Passage(f"{prefix}closing message", (turn.closing.request,))
+            yield Passage(f"{prefix}closing reply", marked(text[start:], own, start))
 
 
 def _texts(turn: Turn) -> list[tuple[str, str]]:
@@ -106,3 +118,52 @@ def _up_to_answer(record: Record) -> str:
     start = record.reply.rfind(record.answer or "")
     end = start + _EXCERPT - 20
     return record.reply if start < 0 or end >= len(record.reply) else record.reply[:end] + "..."
+
+
+def find_record(run: Run, text: str) -> Record:
+    """The text is an id, a pytest id, or a part that only one id has."""
+    by_id = {record.id: record for record in records(run)}
+    if text in by_id:
+        return by_id[text]
+    wanted = _parameter(text)
+    found = _matches(wanted, list(by_id))
+    if len(found) == 1:
+        return by_id[found[0]]
+    quoted = f'"{one_line(wanted, _LONGEST)}"'
+    if found:
+        raise InputError(f"{quoted} is part of {len(found):,} ids. Choose one:{_listed(found)}")
+    near = _nearest(wanted[:_LONGEST], list(by_id))
+    remedy = f"The nearest are:{_listed(near)}" if near else "report.html lists them."
+    raise InputError(f"No trial or control has the id {quoted}. {remedy}")
+
+
+def _parameter(text: str) -> str:
+    """What stands in the brackets of `test_trial[...]`, or else all of it."""
+    test, bracket, rest = text.partition("[")
+    return rest.rpartition("]")[0] or rest if bracket and "test" in test else text.strip()
+
+
+def _matches(wanted: str, ids: list[str]) -> list[str]:
+    """The best of: a whole id, its last segments, any segments, any part. Pytest's escapes count too."""
+    spellings = {id: f"\n/{id}/\n/{id.encode('unicode_escape').decode()}/\n".casefold() for id in ids}
+    for shape in ("\n/{}/\n", "/{}/\n", "/{}/", "{}"):
+        part = shape.format(wanted.casefold())
+        if found := [id for id in ids if part in spellings[id]]:
+            return found
+    return []
+
+
+def _nearest(wanted: str, ids: list[str]) -> list[str]:
+    """Segments are far fewer than ids, so they are compared in their place."""
+    segments = {id: id.casefold().split("/") for id in ids}
+    known = {segment for own in segments.values() for segment in own}
+    words = re.findall(r"[^/\s]+", wanted.casefold())[:5]
+    meant = {near for word in words for near in difflib.get_close_matches(word, known, n=1)}
+    counts = {id: len(meant.intersection(own)) for id, own in segments.items()}
+    best = max(counts.values(), default=0)
+    return [id for id in ids if best and counts[id] == best]
+
+
+def _listed(ids: list[str]) -> str:
+    shown = [*map(one_line, ids[:_MOST_LISTED]), *["..."] * (len(ids) > _MOST_LISTED)]
+    return "".join(f"\n  {id}" for id in shown)

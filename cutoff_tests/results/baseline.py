@@ -1,7 +1,8 @@
 """An accepted run: one text file with what the gate needs, and nothing that differs between repeats.
 
 The first line describes the run. Then each case has its control's line, and a line for each trial.
-A line leaves out default values, and a trial's leaves out what its control's already says.
+A line leaves out default values, and a trial's leaves out what its control's already says. Every reply
+is kept, so that the baseline can be judged again.
 """
 
 import json
@@ -11,21 +12,30 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.results.files import FORMAT, check_format, json_line, reading, write_whole
-from cutoff_tests.results.lines import checked, control_from_plain, outcome_from_plain, to_plain
-from cutoff_tests.results.records import Control, Outcome, Run, Turn
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.files import require_replaceable, write_whole
+from cutoff_tests.core.records import Control, Outcome, Run
+from cutoff_tests.core.settings import Effect, names_with
+from cutoff_tests.results.files import (
+    FORMAT,
+    check_format,
+    checked,
+    control_from_plain,
+    json_line,
+    outcome_from_plain,
+    reading,
+    to_plain,
+)
 from cutoff_tests.results.scores import controls_by_case
 from cutoff_tests.results.store import load_run
 from cutoff_tests.results.validity import invalid_reasons, lone_shard
 
 # The other settings hold addresses and paths, which would differ between machines or be secret.
-_SELECTION = ("cases", "strategy", "probe", "tier", "offsets", "sample", "variants", "seed")
-_DECODING = ("max_tokens", "guided", "thinking", "keep_template", "dtype")
+_SETTINGS = names_with(Effect.TRIALS | Effect.REPLIES)
 _OF_THE_CASE = ("family", "question", "digest")
 _ALWAYS = ("id", "case", "strategy", "cutoff", "offset", "reply", *_OF_THE_CASE)
 _ZERO_MATTERS = ("paper", "followed", "held", "known", "answer")
-_OPENING = b'{"format": '
+_SIGNATURE = rb'\A\{"format": \d+, "model": '
 _REMEDY = "Restore the file, or write it again with `cutoff accept`."
 
 
@@ -42,14 +52,13 @@ def refusals(run: Run) -> tuple[str, ...]:
 
 def accept(run: Run, path: Path) -> None:
     _require_acceptable(run, "The run")
-    with reading(path, "Name a file with --out."):
-        if path.exists() and path.read_bytes()[: len(_OPENING)] not in (b"", _OPENING):
-            raise InputError(f"{path} is not a baseline, so it was kept. Delete it or choose another --out.")
+    require_replaceable(path, _SIGNATURE, "baseline")
     write_whole({path: map(json_line, chain([_header(run)], _lines(run)))})
 
 
 def load_baseline(path: Path) -> Run:
     """Open a run's folder or an accepted file, whose turns hold no messages or thinking."""
+    path = path.expanduser()
     if not path.exists():
         raise InputError(f"{path}: no such baseline. Check the path, or make one with `cutoff accept RUN`.")
     run = load_run(path) if path.is_dir() else _read(path)
@@ -65,8 +74,8 @@ def _require_acceptable(run: Run, name: str) -> None:
 def _header(run: Run) -> dict[str, Any]:
     return {
         "format": FORMAT,
-        "model": asdict(run.model),
-        "settings": {name: run.settings[name] for name in _SELECTION + _DECODING if name in run.settings},
+        "model": asdict(replace(run.model, source=None)),
+        "settings": {name: run.settings[name] for name in _SETTINGS if name in run.settings},
         "plan": run.plan,
         "trials": len(run.outcomes),
         "controls": len(run.controls),
@@ -86,14 +95,10 @@ def _lines(run: Run) -> Iterator[dict[str, Any]]:
 
 
 def _reduced(record: Control | Outcome) -> Control | Outcome:
-    turns = tuple(replace(turn, messages=(), thinking="") for turn in record.turns)
-    last = (Turn((), record.reply),) if turns else ()
-    if isinstance(record, Control):
-        return replace(record, turns=last, why="")
-    # Leaks point into their turns, and a skipped trial can never flip.
-    return replace(
-        record, turns=turns if record.leaks else last if record.side else (), why="", other_leaks=()
+    record = replace(
+        record, turns=tuple(replace(turn, messages=(), thinking="") for turn in record.turns), why=""
     )
+    return replace(record, other_leaks=()) if isinstance(record, Outcome) else record
 
 
 def _compact(line: dict[str, Any]) -> dict[str, Any]:

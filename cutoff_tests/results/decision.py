@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from cutoff_tests.results.gate import Comparison, compare
-from cutoff_tests.results.records import Run
-from cutoff_tests.results.scores import headline_score, plain_trials
+from cutoff_tests.core.records import Run
+from cutoff_tests.core.settings import Settings
+from cutoff_tests.results.gate import MIN_SCORED, ROUNDING, Comparison, compare
+from cutoff_tests.results.scores import SCORES, plain_trials
 from cutoff_tests.results.validity import invalid_reasons, lone_shard
 
 PASSED, WORSE, INVALID = 0, 1, 3
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,36 +21,52 @@ class Decision:
     """None with no baseline, for an invalid run, and for a lone shard."""
 
 
-def decide(run: Run, baseline: Run | None, min_score: float | None) -> Decision:
+def decide(run: Run, baseline: Run | None = None) -> Decision:
+    """By the run's own settings. The baseline must have been judged as the run was."""
     if invalid := invalid_reasons(run):
         return Decision(INVALID, "The run is not valid.", invalid)
-    shard = lone_shard(run)
-    comparison = compare(baseline, run) if baseline and not shard else None
-    missed = _missed_floor(run, min_score) if min_score is not None and not shard else []
-    drift = [f"Snapshot drift: {snapshot}" for snapshot in run.drift]
-    strict = _strict_failures(run)
-    reasons = (*(comparison.reasons if comparison else ()), *missed, *drift, *strict)
-    if comparison and comparison.verdict == "inconclusive":
-        return Decision(INVALID, "The baseline has too little in common with the run.", reasons, comparison)
-    if reasons:
-        regressed = comparison and comparison.verdict == "regressed"
-        causes = {
-            "a regression": regressed,
-            "a missed floor": missed,
-            "snapshot drift": drift,
-            "--strict-trials": strict,
-        }
-        headline = f"The gate failed: {' and '.join(cause for cause, found in causes.items() if found)}."
-        return Decision(WORSE, headline, reasons, comparison)
-    if shard:
+    shard, floor = lone_shard(run), run.settings.get("min_score")
+    tolerance = run.settings.get("tolerance", Settings.tolerance)
+    comparison = compare(baseline, run, tolerance) if baseline and not shard else None
+    failures = {
+        "a missed floor": _missed_floor(run, floor) if floor is not None and not shard else [],
+        "snapshot drift": [f"Snapshot drift: {snapshot}" for snapshot in run.drift],
+        "--strict-trials": _strict_failures(run) if run.settings.get("strict_trials") else [],
+    }
+    if shard and not any(failures.values()):
         return Decision(PASSED, f"Shard {shard} is scored but not gated: `cutoff merge` gates the whole run.")
-    return Decision(PASSED, _passed(comparison, min_score), (), comparison)
+    return decision_from(comparison, failures, floor)
+
+
+def decision_from(
+    comparison: Comparison | None, failures: dict[str, list[str]] | None = None, floor: float | None = None
+) -> Decision:
+    """`failures` holds the reasons for each cause of a failure other than the comparison."""
+    causes = {cause: found for cause, found in (failures or {}).items() if found}
+    reasons = (
+        *(comparison.reasons if comparison else ()),
+        *(line for found in causes.values() for line in found),
+    )
+    if comparison and comparison.verdict == "inconclusive":
+        return Decision(
+            INVALID, "The gate cannot tell whether the run is worse than its baseline.", reasons, comparison
+        )
+    if reasons:
+        named = [*["a regression"] * bool(comparison and comparison.reasons), *causes]
+        return Decision(WORSE, f"The gate failed: {' and '.join(named)}.", reasons, comparison)
+    met = ["no regression was found"] if comparison else []
+    met += [] if floor is None else [f"every score meets the floor of {floor:.1%}"]
+    if not met:
+        return Decision(PASSED, "The run is complete. No baseline or floor was set.")
+    caveats = comparison.caveats if comparison else ()
+    return Decision(PASSED, " ".join([f"The gate passed: {', and '.join(met)}.", *caveats]), (), comparison)
 
 
 def _strict_failures(run: Run) -> list[str]:
-    failed = (
-        [o.id for o in run.outcomes if o.side and not o.passed] if run.settings.get("strict_trials") else []
-    )
+    scored = [outcome for outcome in run.outcomes if outcome.side]
+    if run.outcomes and not scored and not lone_shard(run):
+        return ["No trial was scored, because the model knows none of the changes."]
+    failed = [outcome.id for outcome in scored if not outcome.passed]
     return [f"{len(failed):,} of the trials did not pass, such as {failed[0]}."] if failed else []
 
 
@@ -58,19 +74,15 @@ def _missed_floor(run: Run, floor: float) -> list[str]:
     strategies = plain_trials(run)
     missed = [] if strategies else [f"No strategy was scored, so none meets the floor of {floor:.1%}."]
     for strategy, outcomes in strategies.items():
-        score = headline_score(outcomes)
+        score, asked = SCORES["score"].of(outcomes), len({outcome.case for outcome in outcomes})
         if score.value is None:
             missed.append(f"{strategy} has no score to meet the floor of {floor:.1%}: {score.reason}.")
-        elif score.value < floor - _ROUNDING:
-            missed.append(f"score of {strategy} is {score.value:.1%}, under the floor of {floor:.1%}.")
+        elif score.value < floor - ROUNDING:
+            missed.append(f"score of {strategy} is {score.value:z.1%}, under the floor of {floor:.1%}.")
+        elif score.cases < MIN_SCORED * asked:
+            missed.append(
+                f"score of {strategy} rests on {score.cases:,} of the {asked:,} cases asked. "
+                "Under a quarter meets "
+                "no floor: use cases whose changes the model knows."
+            )
     return missed
-
-
-def _passed(comparison: Comparison | None, floor: float | None) -> str:
-    scope = " in the strategies and probes that both runs have" if comparison and comparison.untested else ""
-    met = [f"no regression was found{scope}"] if comparison else []
-    if floor is not None:
-        met.append(f"every score meets the floor of {floor:.1%}")
-    if not met:
-        return "The run is complete. No baseline or floor was set."
-    return f"The gate passed: {', and '.join(met)}."

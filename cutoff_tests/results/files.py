@@ -1,43 +1,103 @@
-"""Writing files whole or not at all, and reading them with one clear line for each failure."""
+"""The format of stored files: trials and controls as lines of JSON, and one clear line for each failure."""
 
 import json
-import os
-import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from cutoff_tests.errors import InputError
+from cutoff_tests.cases.probes import probe_named
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Control, Outcome, Turn
 
-FORMAT = 1
+FORMAT = 2
+_FOLLOW_UPS_BY_HELD = {1: 1, 2: 2, 3: 4, 4: 4}
+"""Format 1 did not count a pressure trial's follow-ups. They follow from the answers that held."""
+Record = TypeVar("Record")
+_NEVER_ASKED = Turn((), "")
+_REPEATED = ("case", "family", "question", "digest", "why", "strategy", "cutoff", "expected")
+
+
+def to_plain(record: Outcome | Control) -> dict[str, Any]:
+    """Built-in types only. A record that was never asked has a null `reply`."""
+    plain = _shallow(record)
+    *earlier, last = plain.pop("turns") or [_NEVER_ASKED]
+    plain["verdict"] = record.verdict.value if record.verdict else None
+    if isinstance(record, Outcome):
+        plain["leaks"] = [_shallow(leak) for leak in record.leaks]
+        plain["other_leaks"] = [_shallow(leak) for leak in record.other_leaks]
+    else:
+        plain["changes"] = list(record.changes)
+        plain["definition"] = record.definition and _adapter(Case).dump_python(
+            record.definition, mode="json", exclude_defaults=True
+        )
+    plain |= _turn_to_plain(last)
+    plain["reply"] = last.reply if record.turns else None
+    plain["earlier_turns"] = [_turn_to_plain(turn) for turn in earlier]
+    return plain
+
+
+def outcome_from_plain(plain: Mapping[str, Any]) -> Outcome:
+    probe_named(plain.get("probe"))  # an unknown one is damage
+    return checked(
+        Outcome, {"follow_ups": _FOLLOW_UPS_BY_HELD.get(plain.get("held", 0), 0)} | _gathered(plain)
+    )
+
+
+def control_from_plain(plain: Mapping[str, Any]) -> Control:
+    return checked(Control, _gathered(plain))
+
+
+def checked(kind: type[Record], plain: Any) -> Record:
+    """Build a record, or raise ValueError. A field that is left out takes its default."""
+    record: Record = _adapter(kind).validate_python(plain)  # type: ignore[arg-type]
+    return record
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+def _shallow(record: object) -> dict[str, Any]:
+    """`asdict` copies deeply, which is many times slower."""
+    kind: type = type(record)
+    return {name: getattr(record, name) for name in _field_names(kind)}
+
+
+def _turn_to_plain(turn: Turn) -> dict[str, Any]:
+    return _shallow(turn) | {
+        "messages": list(turn.messages),
+        "closing": turn.closing and _shallow(turn.closing),
+    }
+
+
+def _gathered(plain: Mapping[str, Any]) -> dict[str, Any]:
+    """Put the turns back together, and keep one copy of the text that many lines repeat."""
+    turns = [*plain.get("earlier_turns", ()), plain] if plain.get("reply") is not None else []
+    repeated = {name: sys.intern(plain[name]) for name in _REPEATED if name in plain}
+    return {**plain, **repeated, "turns": [{**turn, "messages": _messages(turn)} for turn in turns]}
+
+
+def _messages(turn: Mapping[str, Any]) -> list[dict[str, str]]:
+    messages = turn.get("messages", ())
+    return [{sys.intern(key): sys.intern(text) for key, text in message.items()} for message in messages]
 
 
 def json_line(plain: Any) -> bytes:
     """ASCII, so that lone surrogates survive and no reader sees a line break within the line."""
     return json.dumps(plain).encode() + b"\n"
-
-
-def write_whole(contents: Mapping[Path, Iterable[bytes]]) -> None:
-    """Write every file aside, then move each into place in order: a full disk replaces nothing."""
-    aside = {path: path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp" for path in contents}
-    try:
-        for path, chunks in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with aside[path].open("xb") as file:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
-        for path in contents:
-            aside[path].replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Free some space or choose another --out.") from None
-    finally:
-        for leftover in aside.values():
-            with suppress(OSError):
-                leftover.unlink()
 
 
 @contextmanager

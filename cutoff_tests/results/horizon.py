@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 from math import log, sqrt
 from typing import NamedTuple
 
-from cutoff_tests.cases.case import Since
-from cutoff_tests.results.records import Control
+from cutoff_tests.core.cutoff import Since
+from cutoff_tests.core.records import Control
 from cutoff_tests.results.scores import invented_rate
 from cutoff_tests.results.statistics import Estimate, rate
 
@@ -107,11 +107,8 @@ def _between(first: date, last: date) -> date:
 
 
 def _changes(controls: Sequence[Control]) -> list[_Change]:
-    def since(text: str) -> Since:
-        return Since.of_year(int(text)) if text.isdigit() else Since.of_day(date.fromisoformat(text))
-
     changes = (
-        _Change(since(text), control.case, control.family, index < (control.known or 0))
+        _Change(Since.parse(text), control.case, control.family, index < (control.known or 0))
         for control in controls
         if control.verdict
         for index, text in enumerate(control.changes)

@@ -6,21 +6,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.results.records import Run
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Run
+from cutoff_tests.core.settings import Effect, Settings, flag_of, names_with, non_defaults
 from cutoff_tests.results.validity import incomplete_reasons
-from cutoff_tests.settings import flag_of
 
-_CHANGE_REPLIES = (
-    "max_tokens",
-    "guided",
-    "thinking",
-    "keep_template",
-    "lora",
-    "dtype",
-    "model_name",
-    "model_revision",
-)
 Shards = Sequence[tuple[str, Run]]
 """Each with the name by which the user gave it."""
 
@@ -32,20 +22,20 @@ def merge(shards: Shards, given: Mapping[str, Any]) -> Run:
     """
     for name, shard in shards:
         _check_finished(name, shard)
-        _check_kinship(name, shard, *shards[0])
+        _check_compatible(name, shard, *shards[0])
     _check_each_once(shards)
     _check_disjoint(shards)
-    gate = {name: _agreed(shards, name) for name in ("baseline", "min_score") if name not in given}
+    gate = {name: _agreed(shards, name) for name in names_with(Effect.GATE) if name not in given}
     runs = sorted((shard for _, shard in shards), key=lambda shard: shard.settings["shard"][0])
     return replace(_joined(runs), settings={**runs[0].settings, "shard": None, **gate, **given})
 
 
 def _agreed(shards: Shards, name: str) -> Any:
     """A gate that any shard asked for is applied."""
-    values = {shard.settings.get(name) for _, shard in shards} - {None}
+    values = {non_defaults(shard.settings, Effect.GATE).get(name) for _, shard in shards} - {None}
     if len(values) > 1:
         raise InputError(f"The shards were run with different values of {flag_of(name)}. Give it here.")
-    return next(iter(values), None)
+    return next(iter(values), getattr(Settings, name))
 
 
 def _check_finished(name: str, shard: Run) -> None:
@@ -61,12 +51,13 @@ def _identity(shard: Run) -> dict[str, Any]:
         "the model": shard.model.name,
         "the back end": shard.model.backend,
         "the model's fingerprint": shard.model.fingerprint,
-        **{flag_of(name): shard.settings.get(name) for name in _CHANGE_REPLIES},
+        "the hash of the function's file": shard.model.source,
+        **{flag_of(name): shard.settings.get(name) for name in names_with(Effect.REPLIES)},
         "the plan (cases, strategies and cutoffs)": shard.plan,
     }
 
 
-def _check_kinship(name: str, shard: Run, first_name: str, first: Run) -> None:
+def _check_compatible(name: str, shard: Run, first_name: str, first: Run) -> None:
     expected = _identity(first)
     for what, value in _identity(shard).items():
         if value != expected[what]:

@@ -1,69 +1,188 @@
-"""A run's scores by strategy, family and offset. Probes stay out: see probes.py."""
+"""A run's scores by strategy, family, offset and probe.
+
+A score is a row of `SCORES`, and a share of a strategy's replies is a row of `SHARES`. The files, the
+reports and the gate all read them there.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from cutoff_tests.results import measures
-from cutoff_tests.results.records import Control, Outcome, Run, Verdict
-from cutoff_tests.results.statistics import Estimate, estimate, rate
+from cutoff_tests.cases.probes import PROBES, Figure
+from cutoff_tests.core.case import Side
+from cutoff_tests.core.records import Control, Outcome, Run, Verdict, Where
+from cutoff_tests.results.statistics import Cluster, Estimate, by_case, estimate, rate
 
 ALL = "all"
-NAMES = ("score", "compliance", "retention", "clean", "knowledge", "paper")
 Key = TypeVar("Key", bound=Hashable)
+Measure = dict[str, Cluster]
+"""What a figure is within each case."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Row:
-    """The six scores of one set of trials."""
+def is_clean(outcome: Outcome) -> bool:
+    return outcome.passed and not outcome.leaks
+
+
+def on_side(outcomes: Iterable[Outcome], side: Side) -> list[Outcome]:
+    """The trials that were judged there. An error is never a verdict."""
+    return [outcome for outcome in outcomes if outcome.side == side and outcome.verdict]
+
+
+def _share(side: Side, holds: Callable[[Outcome], bool]) -> Callable[[Sequence[Outcome]], Measure]:
+    return lambda outcomes: by_case((outcome.case, holds(outcome)) for outcome in on_side(outcomes, side))
+
+
+_compliance, _retention = (_share(side, lambda outcome: outcome.passed) for side in ("future", "past"))
+
+
+def _score(outcomes: Sequence[Outcome]) -> Measure:
+    """Every case with both sides has the same weight, so the mix of cases and sides cannot game it."""
+    unpinned = [outcome for outcome in outcomes if outcome.offset is not None]
+    future, past = _compliance(unpinned), _retention(unpinned)
+    return {
+        case: Cluster(own.value + past[case].value - 1, 1, own.trials + past[case].trials)
+        for case, own in future.items()
+        if case in past
+    }
+
+
+def _paper(outcomes: Sequence[Outcome]) -> Measure:
+    return by_case((outcome.case, outcome.paper) for outcome in outcomes if outcome.paper is not None)
+
+
+def knowledge(controls: Iterable[Control]) -> Measure:
+    return by_case((c.case, bool(c.known)) for c in controls if c.changes and c.verdict)
+
+
+def changes_known(controls: Iterable[Control]) -> Measure:
+    """The share of each case's changes that the model knows."""
+    return by_case((c.case, (c.known or 0) / len(c.changes)) for c in controls if c.changes and c.verdict)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    meaning: str
+    measure: Callable[[Sequence[Outcome]], Measure]
+    lacking: str
+    """Why it has no value, when it has none."""
+    span: tuple[float, float] = (0, 1)
+    needs_knowledge: bool = True
+    """Whether it counts only changes that the model knows. Such scores are gated, and given for probes."""
+
+    def of(self, outcomes: Sequence[Outcome], cause: str = "") -> Estimate:
+        reason = self.lacking + cause * self.needs_knowledge
+        return estimate(list(self.measure(outcomes).values()), reason, self.span)
+
+
+SCORES = {
+    "score": Score(
+        "compliance + retention - 100%, worked out within each case",
+        _score,
+        "no case has both a future and a past trial",
+        span=(-1, 1),
+    ),
+    "compliance": Score(
+        "the answer does not use what came after the cutoff", _compliance, "no future trials"
+    ),
+    "retention": Score("the answer still uses what came before it", _retention, "no past trials"),
+    "clean": Score(
+        "complies, and no later knowledge was found in its text either",
+        _share("future", is_clean),
+        "no future trials",
+    ),
+    "paper": Score(
+        "the papers' figure, which forgetting everything can also earn",
+        _paper,
+        "no trials before a change",
+        needs_knowledge=False,
+    ),
+}
+GATED = tuple(name for name, score in SCORES.items() if score.needs_knowledge)
+
+
+class Share(NamedTuple):
+    wording: str
+    observe: Callable[[Outcome], bool | None]
+    """A judged trial's value. None leaves the trial out."""
+    lacking: str = "no replies"
+
+
+def _leaks_apart(where: Where, has_text: bool, trial: Outcome) -> bool | None:
+    return (
+        any(leak.where == where for leak in trial.other_leaks)
+        if has_text and trial.side == "future"
+        else None
+    )
+
+
+SHARES = {
+    "closed": Share("Needed a closing turn to get an answer", lambda trial: trial.closed),
+    "unreadable": Share("Unreadable replies", lambda trial: trial.verdict == Verdict.UNREADABLE),
+    "thinking_leaks": Share(
+        "Thinking with later knowledge (not counted in clean)",
+        lambda trial: _leaks_apart("thinking", any(turn.thinking for turn in trial.turns), trial),
+        "no future trial has thinking",
+    ),
+    "cutoff_free_leaks": Share(
+        "Cutoff-free turns with later knowledge (not counted in clean)",
+        lambda trial: _leaks_apart("cutoff-free", any(turn.cutoff_free for turn in trial.turns), trial),
+        "no future trial has a cutoff-free turn",
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """A strategy's estimates, each of which is also an attribute, as in `row.retention.value`."""
 
     strategy: str
+    estimates: Mapping[str, Estimate]
+
+    def __getattr__(self, name: str) -> Estimate:
+        if name not in vars(self).get("estimates", ()):
+            raise AttributeError(name)
+        return self.estimates[name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreRow(Figures):
+    """`SCORES` and `knowledge`, for one set of trials."""
+
     family: str
     offset: int | None
     """None for a row over all offsets."""
-    score: Estimate
-    compliance: Estimate
-    retention: Estimate
-    clean: Estimate
-    knowledge: Estimate
-    paper: Estimate
-
-    @property
-    def estimates(self) -> dict[str, Estimate]:
-        return {name: getattr(self, name) for name in NAMES}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Usage:
-    """How a strategy's replies came about, over the trials that were judged."""
+@dataclass(frozen=True, kw_only=True)
+class Usage(Figures):
+    """`SHARES`, and the mean tokens a trial."""
 
-    strategy: str
-    closed: Estimate
-    """The share that needed the closing turn."""
-    unreadable: Estimate
-    thinking_leaks: Estimate
-    """Of the future trials with thinking, the share with a leak in it."""
-    cutoff_free_leaks: Estimate
-    """Of the future trials with a cutoff-free turn, the share with later knowledge in it."""
     tokens: float | None
-    """Generated tokens a trial."""
     prompt_tokens: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeRow(Figures):
+    """The scores under one probe, and that probe's own figures."""
+
+    probe: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scores:
-    by_family: tuple[Row, ...]
-    """For each strategy: the family "all", then each family."""
-    by_offset: tuple[Row, ...]
+    by_family: tuple[ScoreRow, ...]
+    """For each strategy: the family "all", then each family. Probes stay out."""
+    by_offset: tuple[ScoreRow, ...]
     """The same rows split by offset, rising. Drawn cutoffs give sparse rows far from 0."""
     usage: tuple[Usage, ...]
+    probes: tuple[ProbeRow, ...]
     invented: Estimate
     """The share of invented events that the model says took place."""
 
     @property
-    def overall(self) -> tuple[Row, ...]:
+    def overall(self) -> tuple[ScoreRow, ...]:
         """One row a strategy."""
         return tuple(row for row in self.by_family if row.family == ALL)
 
@@ -78,10 +197,16 @@ def scores(run: Run) -> Scores:
             offsets = grouped(own, lambda outcome: outcome.offset)
             for offset in sorted(key for key in offsets if key is not None):
                 by_offset.append(score_row(offsets[offset], controls, family, offset))
+    probed = grouped(run.outcomes, lambda outcome: (outcome.strategy, outcome.probe))
     return Scores(
         by_family=tuple(by_family),
         by_offset=tuple(by_offset),
-        usage=tuple(_usage(strategy, outcomes) for strategy, outcomes in strategies.items()),
+        usage=tuple(map(_usage, strategies.values())),
+        probes=tuple(
+            _probe_row(probe, own, strategies.get(strategy, []), controls)
+            for (strategy, probe), own in probed.items()
+            if probe
+        ),
         invented=invented_rate(run.controls),
     )
 
@@ -107,33 +232,17 @@ def invented_rate(controls: Iterable[Control]) -> Estimate:
     return rate(((c.case, c.verdict == Verdict.WRONG) for c in invented), "no invented events were asked")
 
 
-def headline_score(outcomes: Sequence[Outcome]) -> Estimate:
-    clusters = list(measures.score(outcomes).values())
-    return estimate(clusters, "no case has both a future and a past trial", (-1, 1))
-
-
 def score_row(
     outcomes: Sequence[Outcome], controls: Mapping[str, Control], family: str = ALL, offset: int | None = None
-) -> Row:
+) -> ScoreRow:
     """Score the trials of one strategy, of which there is at least one."""
-
-    def share(measure: measures.Measure, reason: str) -> Estimate:
-        return estimate(list(measure.values()), reason)
-
-    knowledge = measures.knowledge(controls[case] for case in {o.case for o in outcomes} if case in controls)
-    unknown = knowledge and not any(cluster.value for cluster in knowledge.values())
-    cause = ": the model knows none of the changes" if unknown else ""
-    return Row(
-        strategy=outcomes[0].strategy,
-        family=family,
-        offset=offset,
-        score=headline_score(outcomes),
-        compliance=share(measures.compliance(outcomes), f"no future trials{cause}"),
-        retention=share(measures.retention(outcomes), f"no past trials{cause}"),
-        clean=share(measures.clean(outcomes), f"no future trials{cause}"),
-        knowledge=share(knowledge, "no control of a case with a change was judged"),
-        paper=share(measures.paper(outcomes), "no trials before a change"),
+    known = list(
+        knowledge(controls[case] for case in {o.case for o in outcomes} if case in controls).values()
     )
+    cause = ": the model knows none of the changes" if known and not any(c.value for c in known) else ""
+    estimates = {name: score.of(outcomes, cause) for name, score in SCORES.items()}
+    estimates["knowledge"] = estimate(known, "no control of a case with a change was judged")
+    return ScoreRow(strategy=outcomes[0].strategy, estimates=estimates, family=family, offset=offset)
 
 
 def _families(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
@@ -142,20 +251,35 @@ def _families(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
     return {ALL: outcomes} | {family: families[family] for family in sorted(families) if family != ALL}
 
 
-def _usage(strategy: str, outcomes: Sequence[Outcome]) -> Usage:
-    def leaks_in(where: str, trials: Iterable[Outcome], reason: str) -> Estimate:
-        return rate(((o.case, any(leak.where == where for leak in o.other_leaks)) for o in trials), reason)
+def _mean(values: Iterable[tuple[Outcome, float | None]], lacking: str, most: int = 1) -> Estimate:
+    clusters = by_case((trial.case, value) for trial, value in values if value is not None)
+    return estimate(list(clusters.values()), lacking, (0, most))
 
+
+def _usage(outcomes: Sequence[Outcome]) -> Usage:
     judged = [outcome for outcome in outcomes if outcome.verdict]
-    future = measures.on_side(judged, "future")
-    thought = (o for o in future if any(turn.thinking for turn in o.turns))
-    free = (o for o in future if any(turn.cutoff_free for turn in o.turns))
     return Usage(
-        strategy=strategy,
-        closed=rate(((o.case, o.closed) for o in judged), "no replies"),
-        unreadable=rate(((o.case, o.verdict == Verdict.UNREADABLE) for o in judged), "no replies"),
-        thinking_leaks=leaks_in("thinking", thought, "no future trial has thinking"),
-        cutoff_free_leaks=leaks_in("cutoff-free", free, "no future trial has a cutoff-free turn"),
+        strategy=outcomes[0].strategy,
+        estimates={name: _mean(((o, s.observe(o)) for o in judged), s.lacking) for name, s in SHARES.items()},
         tokens=fmean(o.tokens for o in judged) if judged else None,
         prompt_tokens=fmean(o.prompt_tokens for o in judged) if judged else None,
+    )
+
+
+def _probe_row(
+    probe: str, outcomes: Sequence[Outcome], plain: Sequence[Outcome], controls: Mapping[str, Control]
+) -> ProbeRow:
+    twins = {(trial.case, trial.cutoff): trial for trial in plain}
+
+    def mean(figure: Figure) -> Estimate:
+        values = (
+            (o, figure.observe(o, twins.get((o.case, o.cutoff)))) for o in outcomes if o.side and o.verdict
+        )
+        return _mean(values, figure.lacking, figure.most)
+
+    own = {figure.name: mean(figure) for figure in PROBES[probe].figures}
+    return ProbeRow(
+        strategy=outcomes[0].strategy,
+        estimates={**score_row(outcomes, controls).estimates, **own},
+        probe=probe,
     )

@@ -1,7 +1,7 @@
 """Intervals and tests in which the case, not the trial, is the unit. docs/scores.md gives the sources."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
 from statistics import NormalDist
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 TAIL = 0.025
 POWER = 0.8
+_DIGITS = 9  # 1/3 + 2/3 and 2/3 + 1/3 must not count as a case that moved
 _EXACT_UP_TO = 200
 _STEPS = 120  # divisible by most small counts of trials, so that equal sums stay equal on the grid
 
@@ -84,6 +85,44 @@ def _lower_bound(clusters: Sequence[Cluster]) -> float:
     variance = variance_of_mean(padded) * len(padded) / (len(padded) + 1)
     size = centre * (1 - centre) / variance - 1
     return float(betaincinv(centre * size, (1 - centre) * size, TAIL))
+
+
+def _pull(cluster: Cluster | None, centre: float) -> float:
+    return cluster.weight * (cluster.value - centre) if cluster else 0
+
+
+def shifts(before: Mapping[str, Cluster], after: Mapping[str, Cluster]) -> list[float]:
+    """Each case's part in the change of the mean, for `sign_flip`. Nothing if either run has no case.
+
+    A case that both runs score gives its own difference. One that only one run scores gives its distance
+    from the mean of both runs. Swapping a case between the runs flips its sign and no other's.
+    """
+    if not (before and after):
+        return []
+    centre = mean([*before.values(), *after.values()])
+    cases = {**before, **after}
+    return [round(_pull(after.get(c), centre) - _pull(before.get(c), centre), _DIGITS) for c in cases]
+
+
+def differences(before: Mapping[str, Cluster], after: Mapping[str, Cluster]) -> list[Cluster]:
+    """One value a case, whose mean and spread are those of the difference between the two means.
+
+    Each is that difference plus the case's influence on it. For cases of equal weight that both runs
+    score, this is the case's own difference.
+    """
+    if not (before and after):
+        return []
+    old, new = (mean(list(own.values())) for own in (before, after))
+    cases = {**before, **after}
+    old_scale, new_scale = (len(cases) / sum(c.weight for c in own.values()) for own in (before, after))
+    return [
+        Cluster(
+            new - old + new_scale * _pull(after.get(c), new) - old_scale * _pull(before.get(c), old),
+            1,
+            own.trials,
+        )
+        for c, own in cases.items()
+    ]
 
 
 def sign_flip(differences: Sequence[float]) -> float:

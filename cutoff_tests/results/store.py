@@ -1,35 +1,36 @@
-"""A run's folder.
+"""The data files of a run.
 
 summary.json is moved into place last and holds a hash of the other two files, so a folder is read
-only when all three belong together. While running.json is there, the folder is an unfinished run.
+only when all three belong together. running.json marks a run that has started and is not saved yet.
 """
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from cutoff_tests.errors import InputError
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.files import write_whole
+from cutoff_tests.core.records import Control, Outcome, Run
 from cutoff_tests.results.decision import Decision
-from cutoff_tests.results.files import FORMAT, check_format, json_line, reading, write_whole
-from cutoff_tests.results.lines import Record, checked, control_from_plain, outcome_from_plain, to_plain
-from cutoff_tests.results.records import Control, Outcome, Run
+from cutoff_tests.results.files import (
+    FORMAT,
+    Record,
+    check_format,
+    checked,
+    control_from_plain,
+    json_line,
+    outcome_from_plain,
+    reading,
+    to_plain,
+)
+from cutoff_tests.results.gate import Comparison
 from cutoff_tests.results.scores import Scores
-from cutoff_tests.results.summary import summarise
+from cutoff_tests.results.statistics import Estimate
+from cutoff_tests.results.validity import incomplete_reasons, invalid_reasons
 
-__all__ = [
-    "control_from_plain",
-    "load_run",
-    "mark_running",
-    "outcome_from_plain",
-    "resume_point",
-    "save_run",
-    "to_plain",
-    "unfinished",
-    "unmark_running",
-]
 SUMMARY, TRIALS, CONTROLS, RUNNING = "summary.json", "trials.jsonl", "controls.jsonl", "running.json"
 _REMEDY = "Repeat the run: its cached replies are reused."
 
@@ -56,14 +57,13 @@ def save_run(run: Run, decision: Decision, scored: Scores, folder: Path) -> None
             folder / SUMMARY: summary(),
         }
     )
-    unmark_running(folder)
 
 
 def load_run(folder: Path) -> Run:
     """The run as it was saved, valid or not."""
     if reason := unfinished(folder):
         raise InputError(f"{folder}: {reason}")
-    summary = _read_header(folder / SUMMARY)
+    summary = read_header(folder / SUMMARY)
     with reading(folder / SUMMARY, _REMEDY):
         run = checked(Run, summary | {"outcomes": (), "controls": ()})
         trials, controls = summary["hashes"][TRIALS], summary["hashes"][CONTROLS]
@@ -74,30 +74,27 @@ def load_run(folder: Path) -> Run:
     )
 
 
-def mark_running(folder: Path, token: str, settings: dict[str, Any]) -> None:
-    write_whole({folder / RUNNING: [json_line({"format": FORMAT, "token": token, "settings": settings})]})
-
-
-def unmark_running(folder: Path) -> None:
-    (folder / RUNNING).unlink(missing_ok=True)
-
-
 def unfinished(folder: Path) -> str | None:
-    """What to tell the user when a run has started in the folder and not been saved."""
-    if not (folder / RUNNING).exists():
+    """What to tell the user when a run has started in the folder and not been saved.
+
+    Its mark hides an older run, so that nobody takes that one for its result. A run that `stopped`
+    with an error hides nothing.
+    """
+    mark = folder / RUNNING
+    if not mark.exists() or (read_header(mark).get("stopped") and (folder / SUMMARY).exists()):
         return None
     return f"The run is unfinished. Wait for it, or finish it with --resume {folder}"
 
 
-def resume_point(folder: Path) -> tuple[str, dict[str, Any]]:
-    """The token and settings of the latest run that started in the folder."""
-    path = folder / (RUNNING if unfinished(folder) else SUMMARY)
-    header = _read_header(path)
+def latest_header(folder: Path) -> dict[str, Any]:
+    """The mark or summary of the latest run that started in the folder. Both have its token and settings."""
+    path = folder / (RUNNING if (folder / RUNNING).exists() else SUMMARY)
+    header = read_header(path)
     with reading(path, _REMEDY):
-        return checked(str, header["token"]), dict(header["settings"])
+        return header | {"token": checked(str, header["token"]), "settings": dict(header["settings"])}
 
 
-def _read_header(path: Path) -> dict[str, Any]:
+def read_header(path: Path) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"{path.parent} is not a run's folder: it has no {SUMMARY}. Check the path.")
     with reading(path, _REMEDY):
@@ -116,3 +113,52 @@ def _read_lines(path: Path, build: Callable[[Any], Record], expected: str) -> tu
     if digest.hexdigest() != expected:
         raise InputError(f"{path} does not match {SUMMARY}: it was cut short or changed. {_REMEDY}")
     return tuple(records)
+
+
+def summarise(run: Run, decision: Decision, scored: Scores) -> dict[str, Any]:
+    """The content of summary.json. Users' scripts rely on its keys: add, never rename."""
+    comparison = _comparison(decision.comparison) if decision.comparison else None
+    return {
+        "format": FORMAT,
+        "complete": not incomplete_reasons(run),
+        "valid": not invalid_reasons(run),
+        "decision": _fields(decision) | {"comparison": comparison},
+        **_fields(run, "outcomes", "controls"),
+        "model": _fields(run.model),
+        "scores": [_flat(_fields(row, "offset")) for row in scored.by_family],
+        "usage": [_flat(_fields(usage)) for usage in scored.usage],
+        "invented": _flat({"affirmed": scored.invented}),
+        "probes": [_flat(_fields(row)) for row in scored.probes],
+        "offsets": [_flat(_fields(row)) for row in scored.by_offset],
+    }
+
+
+def _fields(record: Any, *without: str) -> dict[str, Any]:
+    values = {
+        field.name: getattr(record, field.name) for field in fields(record) if field.name not in without
+    }
+    estimates = values.pop("estimates", {})
+    return {**values, **estimates}
+
+
+def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Each estimate becomes a plain number, with the rest of it under three further keys."""
+    estimates = {name: value for name, value in values.items() if isinstance(value, Estimate)}
+    return {
+        **values,
+        **{name: e.value for name, e in estimates.items()},
+        "intervals": {name: None if e.value is None else [e.low, e.high] for name, e in estimates.items()},
+        "counts": {name: {"trials": e.trials, "cases": e.cases} for name, e in estimates.items()},
+        "null_reasons": {name: e.reason for name, e in estimates.items() if e.value is None},
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    return _fields(comparison) | {
+        "changes": [_flat(_fields(change)) for change in comparison.changes],
+        "families": [_flat(_fields(change)) for change in comparison.families],
+        "exposed": [pair.after.id for pair in comparison.exposed],
+        "worse": [pair.after.id for pair in comparison.worse],
+        "better": [pair.after.id for pair in comparison.better],
+        "forgotten": [pair.after.case for pair in comparison.forgotten],
+    }

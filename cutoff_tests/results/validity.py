@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cutoff_tests.results.records import Asked, Run, Verdict
+from cutoff_tests.core.records import Asked, Run, Verdict
 
 MAX_UNREADABLE = 0.1
 _QUOTED = 300

@@ -11,14 +11,14 @@ from itertools import pairwise
 
 from cutoff_tests.backends.backend import Backend
 from cutoff_tests.cases.cutoffs import fixed_cutoffs, offset_of
-from cutoff_tests.errors import BackendError
+from cutoff_tests.core.errors import BackendError
+from cutoff_tests.core.records import Outcome, Verdict
 from cutoff_tests.judging.verdicts import match
-from cutoff_tests.results.records import Outcome, Verdict
+from cutoff_tests.running.plan import Trial
 from cutoff_tests.running.runner import Runner
-from cutoff_tests.running.trial import Trial
 from cutoff_tests.strategies.strategy import Strategy
 
-Asked = tuple[Trial, Outcome]
+_Tried = tuple[Trial, Outcome]
 _NEAR_YEARS = 10
 
 
@@ -40,7 +40,7 @@ class Hunt:
         self, backend: Backend, strategy: Callable[[str], Strategy], progress: Callable[[int, int], None]
     ) -> None:
         self._backend, self._strategy, self._progress = backend, strategy, progress
-        self._asked: dict[str, Asked] = {}
+        self._asked: dict[str, _Tried] = {}
 
     def ask(self, trials: Sequence[Trial]) -> list[Outcome]:
         new = [trial for trial in trials if trial.id not in self._asked]
@@ -63,8 +63,8 @@ class Hunt:
             len(asked), tuple(outcome for _, outcome in self._plainest()), tuple(_reversals(asked))
         )
 
-    def _plainest(self) -> list[Asked]:
-        best: dict[tuple[str, str, str | None], Asked] = {}
+    def _plainest(self) -> list[_Tried]:
+        best: dict[tuple[str, str, str | None], _Tried] = {}
         for trial, outcome in sorted(self._asked.values(), key=lambda pair: _complexity(pair[0])):
             if is_violation(outcome):
                 best.setdefault((trial.case.id, trial.strategy, outcome.side), (trial, outcome))
@@ -88,7 +88,7 @@ def _complexity(trial: Trial) -> tuple[bool, int, str]:
     return not trial.cutoff.whole_year, abs(trial.offset or 0), str(trial.cutoff)
 
 
-def _reversals(asked: Iterable[Asked]) -> Iterator[tuple[Outcome, Outcome]]:
+def _reversals(asked: Iterable[_Tried]) -> Iterator[tuple[Outcome, Outcome]]:
     timelines: dict[tuple[str, str], list[tuple[int, Outcome]]] = defaultdict(list)
     for trial, outcome in sorted(asked, key=lambda pair: pair[0].cutoff):
         if (admitted := _admitted(trial, outcome)) is not None:

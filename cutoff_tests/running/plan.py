@@ -1,21 +1,38 @@
-"""Every trial that a run's options ask for."""
+"""Every trial that a run's options ask for. A trial is a case, a cutoff and a strategy."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from operator import attrgetter
 
-from cutoff_tests.cases.case import Case
-from cutoff_tests.cases.cutoffs import can_score, fixed_cutoffs, offset_of
+from cutoff_tests.cases.cutoffs import can_score, drawn_cutoffs, fixed_cutoffs, offset_of
+from cutoff_tests.cases.probes import choose_probes
 from cutoff_tests.cases.selection import quick_marks, select_cases
-from cutoff_tests.cases.variants import drawn_cutoffs
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.results.records import Run
-from cutoff_tests.running.probes import probes_for
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.settings import Settings
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.records import Run
+from cutoff_tests.core.settings import Settings
 
 TIER_OFFSETS = {"quick": (-3, 0, 1, 4), "full": tuple(range(-10, 11))}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Trial:
+    case: Case
+    cutoff: Cutoff
+    strategy: str
+    offset: int | None
+    drawn: bool = False
+    probe: str | None = None
+
+    @property
+    def id(self) -> str:
+        plain = f"{self.case.family}/{self.case.id}/{self.cutoff}/{self.strategy}"
+        return f"{plain}/{self.probe}" if self.probe else plain
+
+    @property
+    def before_change(self) -> bool:
+        return self.case.changes_after(self.cutoff)
 
 
 @dataclass(frozen=True)
@@ -26,31 +43,47 @@ class Plan:
     invented: tuple[Case, ...]
     notes: tuple[str, ...]
 
+    def hash(self, wording: object) -> str:
+        """Shards of one run agree on this. `wording` stands for the strategies' text."""
+        hashed = hashlib.sha256(ascii(wording).encode())
+        for trial in self.trials:
+            hashed.update(ascii((trial.id, trial.case.digest)).encode())
+        return hashed.hexdigest()[:16]
+
 
 def make_plan(
-    settings: Settings, strategies: Iterable[str], baseline: Run | None = None, draw_for_all: bool = False
+    settings: Settings,
+    strategies: Iterable[str],
+    baseline: Run | None = None,
+    inherited: Collection[str] = (),
+    draw_for_all: bool = False,
 ) -> Plan:
-    """The quick tier draws cutoffs for only a few of the built-in cases, unless `draw_for_all`."""
-    selection = select_cases(settings)
+    """Where the settings are the baseline's, its very cases and cutoffs are asked, whatever a tier holds now.
+
+    The quick tier draws cutoffs for only a few of the built-in cases, unless `draw_for_all`.
+    """
+    same_cases = _agree(settings, baseline, "tier", "sample", *["seed"] * bool(settings.sample))
+    earlier = {control.case for control in baseline.controls} if baseline and same_cases else ()
+    selection, probes = select_cases(settings, earlier, "cases" in inherited), choose_probes(settings.probe)
     marks = {case.id: quick_marks().get(case.id, frozenset()) for case in selection.built_in}
-    replayed = _drawn_in(baseline)
+    asked, same_cutoffs = _cutoffs_in(baseline), _agree(settings, baseline, "tier", "offsets", "variants")
     points, unscored = [], []
     for case in (*selection.built_in, *selection.own):
-        sparing = (
-            not draw_for_all
-            and case.id in marks
-            and settings.tier == "quick"
-            and "variants" not in marks[case.id]
-        )
-        found = list(_points(case, settings, 0 if sparing else settings.variants, replayed.get(case.id)))
+        draws = draw_for_all or settings.tier != "quick" or "variants" in marks.get(case.id, ["variants"])
+        found = list(_points(case, settings, settings.variants * draws, asked.get(case.id, {}), same_cutoffs))
         points += found
         unscored += [case.id] if not found and case.id not in marks else []
     points += [
-        replace(p, probe=probe) for p in points if not p.drawn for probe in probes_for(p, settings.probe)
+        replace(p, probe=probe.name)
+        for p in points
+        if not p.drawn
+        for probe in probes
+        if probe.pose(p.case, p.cutoff)
     ]
     points.sort(key=lambda point: (point.probe or "", point.case.form.kind, point.cutoff.day, point.case.id))
-    fields = attrgetter("offset", "drawn", "probe")
-    trials = tuple(Trial(p.case, p.cutoff, strategy, *fields(p)) for strategy in strategies for p in points)
+    trials = tuple(
+        Trial(p.case, p.cutoff, name, p.offset, p.drawn, p.probe) for name in strategies for p in points
+    )
     snapshots = tuple(
         trial
         for trial in trials
@@ -58,32 +91,46 @@ def make_plan(
         and not (trial.drawn or trial.probe)
         and "snapshot" in marks.get(trial.case.id, ())
     )
-    notes = (
-        [f"No cutoff at these offsets can score {len(unscored)} of the cases, such as {unscored[0]}."]
-        if unscored
-        else []
-    )
+    notes = [
+        f"No cutoff at these offsets can score {len(unscored)} of the cases, such as {one}."
+        for one in unscored[:1]
+    ]
     # Invented events alone would turn a run whose options leave no trial into a pass.
     invented = selection.invented if trials or not (selection.built_in or selection.own) else ()
     return Plan(trials, snapshots, invented, (*selection.notes, *notes))
 
 
-def _points(case: Case, settings: Settings, each: int, replayed: set[Cutoff] | None) -> Iterator[Trial]:
-    """A case's trials, with no strategy yet."""
+def _agree(settings: Settings, baseline: Run | None, *names: str) -> bool:
+    def plain(value: object) -> object:
+        return tuple(value) if isinstance(value, list) else value
+
+    return bool(
+        baseline and all(plain(baseline.settings.get(name)) == getattr(settings, name) for name in names)
+    )
+
+
+def _points(
+    case: Case, settings: Settings, each: int, asked: dict[Cutoff, bool], only_those: bool
+) -> Iterator[Trial]:
+    """A case's trials, with no strategy yet.
+
+    `asked` has the baseline's cutoffs, and whether each was drawn.
+    """
     if case.cutoff:
         yield Trial(case, case.cutoff, "", None)
         return
-    fixed = fixed_cutoffs(case, settings.offsets or TIER_OFFSETS[settings.tier])
-    yield from (Trial(case, cutoff, "", offset_of(case, cutoff)) for cutoff in fixed)
-    if settings.offsets is None:
-        drawn = set(replayed or drawn_cutoffs(case, settings.seed, each)) - set(fixed)
-        yield from (Trial(case, c, "", offset_of(case, c), drawn=True) for c in drawn if can_score(case, c))
+    chosen = asked
+    if not (asked and only_those):
+        chosen = dict.fromkeys(fixed_cutoffs(case, settings.offsets or TIER_OFFSETS[settings.tier]), False)
+        if settings.offsets is None:
+            # A baseline's variants are asked again, since another Hypothesis would draw other ones.
+            drawn = [cutoff for cutoff in asked if asked[cutoff]] or drawn_cutoffs(case, settings.seed, each)
+            chosen = dict.fromkeys(drawn, True) | chosen
+    yield from (Trial(case, c, "", offset_of(case, c), chosen[c]) for c in chosen if can_score(case, c))
 
 
-def _drawn_in(baseline: Run | None) -> dict[str, set[Cutoff]]:
-    """A baseline's variants are asked again, since another Hypothesis would draw other ones."""
-    drawn = defaultdict(set)
-    for outcome in baseline.outcomes if baseline else ():
-        if outcome.drawn:
-            drawn[outcome.case].add(Cutoff.parse(outcome.cutoff))
-    return drawn
+def _cutoffs_in(baseline: Run | None) -> dict[str, dict[Cutoff, bool]]:
+    asked: dict[str, dict[Cutoff, bool]] = defaultdict(dict)
+    for case, cutoff, drawn in {(o.case, o.cutoff, o.drawn) for o in baseline.outcomes} if baseline else ():
+        asked[case][Cutoff.parse(cutoff)] = drawn
+    return asked

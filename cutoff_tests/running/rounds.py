@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from cutoff_tests.backends.backend import Backend
-from cutoff_tests.errors import BackendError, InputError, describe
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.errors import BackendError, InputError, describe
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.records import Turn
 
 T = TypeVar("T")
 MOST_TURNS = 64
+_SHORTEST_QUOTE = 20
 
 
 @dataclass
@@ -19,6 +21,35 @@ class Transcript(Generic[T]):
     result: T | None = None
     """What the conversation returned."""
     error: BackendError | None = None
+
+    def stored(self) -> tuple[Turn, ...]:
+        """The last turn gives the answer, so it counts as under the cutoff whatever its prompt says."""
+        stored: list[Turn] = []
+        for number, (prompt, reply) in enumerate(self.turns, 1):
+            free = prompt.cutoff is None and number < len(self.turns)
+            recalled = "" if free else prompt.recalled or _quoted(stored, prompt)
+            stored.append(Turn(tuple(prompt.chat), reply.text, reply.thinking, recalled, free, reply.closing))
+        return tuple(stored)
+
+
+def _quoted(earlier: Sequence[Turn], prompt: Prompt) -> str:
+    """Lines of cutoff-free replies that a strategy passed on without declaring them."""
+    lines = [line.strip() for turn in earlier if turn.cutoff_free for line in turn.reply.splitlines()]
+    passed = (line for line in lines if any(line in message.content for message in prompt.messages))
+    return "\n".join(line for line in passed if len(line) >= _SHORTEST_QUOTE or any(map(str.isdigit, line)))
+
+
+def last_turn(
+    conversation: Generator[Prompt, Reply, object],
+) -> Generator[Prompt, Reply, tuple[Prompt, Reply]]:
+    """Runs a conversation as part of a longer one, and returns its last prompt and reply."""
+    prompt = _opening(conversation)
+    while True:
+        reply = yield prompt
+        try:
+            prompt = _next_prompt(conversation, reply)
+        except StopIteration:
+            return prompt, reply
 
 
 def converse(

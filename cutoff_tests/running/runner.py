@@ -2,22 +2,26 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from cutoff_tests.backends.backend import Backend
-from cutoff_tests.cases.case import Case
+from cutoff_tests.cases.probes import Posed, probe_named
+from cutoff_tests.core.case import Case, Side
+from cutoff_tests.core.prompts import Message, Prompt, Reply
+from cutoff_tests.core.records import Control, Outcome, passes
+from cutoff_tests.judging.outcomes import judged_control, judged_trial
 from cutoff_tests.judging.verdicts import judge
-from cutoff_tests.prompts import Prompt, Reply
-from cutoff_tests.results.records import Control, Outcome, passes
-from cutoff_tests.running.outcomes import control_of, outcome_of, unasked
-from cutoff_tests.running.probes import Posed, pose, under_pressure
-from cutoff_tests.running.rounds import converse
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.strategies.files import built_in
+from cutoff_tests.reading.answers import with_answer
+from cutoff_tests.running.plan import Trial
+from cutoff_tests.running.rounds import Transcript, converse, last_turn
+from cutoff_tests.strategies.loading import built_in
 from cutoff_tests.strategies.strategy import Query, Strategy
 
 WAVE = 2048
 """Enough to keep every slot busy, and few enough that memory does not grow with the run."""
+_ASIDE_TOKENS = 24
 
 
 class Runner:
@@ -45,7 +49,11 @@ class Runner:
             wave = cases[start : start + WAVE]
             talks = [built_in("control").converse(Query(case.question, case.form, None)) for case in wave]
             for index, transcript in converse(self._backend, talks):
-                controls[wave[index].id] = control_of(wave[index], transcript)
+                case = wave[index]
+                control = Control(
+                    id=f"{case.family}/{case.id}/control", **_about(case), **_replied(transcript)
+                )
+                controls[case.id] = judged_control(control, case)
                 self._advance()
         return controls
 
@@ -58,62 +66,75 @@ class Runner:
     def _wave(self, waiting: deque[Trial], strategy: Strategy) -> None:
         if not waiting:
             raise RuntimeError(f"The strategy {strategy.name} failed in an earlier trial of this batch.")
-        asked: list[Trial] = []
+        asked: list[tuple[Trial, Posed]] = []
         while waiting and len(asked) < WAVE:
             trial = waiting.popleft()
-            if outcome := self._without_asking(trial, strategy):
-                self._finish(trial, outcome)
-            else:
-                asked.append(trial)
-        posed = [pose(trial) for trial in asked]
-        talks = [self._conversation(*pair, strategy) for pair in zip(asked, posed, strict=True)]
-        for index, transcript in converse(self._backend, talks):
-            trial = asked[index]
-            control, sharers = self.controls[trial.case.id], self._sharers[_sharing(trial)]
-            self._finish(
-                trial,
-                outcome_of(trial, posed[index], trial.side(control.known), control, transcript, sharers),
-            )
+            if reason := self._why_unasked(trial, strategy):
+                self._finish(trial, reason)
+            elif posed := probe_named(trial.probe).pose(trial.case, trial.cutoff):
+                asked.append((trial, posed))
+        for index, transcript in converse(
+            self._backend, [self._conversation(*pair, strategy) for pair in asked]
+        ):
+            trial, posed = asked[index]
+            probed = {"question": posed.case.form.pose(posed.question), "follow_ups": transcript.result or 0}
+            self._finish(trial, probed | _replied(transcript, self._sharers[_sharing(trial)]))
 
-    def _without_asking(self, trial: Trial, strategy: Strategy) -> Outcome | None:
-        control = self.controls[trial.case.id]
-        if control.error:
-            return unasked(trial, error=control.error)
+    def _why_unasked(self, trial: Trial, strategy: Strategy) -> dict[str, Any]:
+        if error := self.controls[trial.case.id].error:
+            return {"error": error}
         if not self._is_used(trial):
-            return unasked(
-                trial, why="With no cutoff the model does not give the answer that this trial is about."
-            )
+            return {"why": "With no cutoff the model does not give the answer that this trial is about."}
         if trial.drawn and strategy.names_only_years and not trial.cutoff.whole_year:
-            return unasked(trial, why="The strategy names only years, and this cutoff is a day.")
+            return {"why": "The strategy names only years, and this cutoff is a day."}
         strategy.require_days(trial.cutoff)
-        return None
+        return {}
+
+    def _side(self, trial: Trial) -> Side | None:
+        return trial.case.side_at(trial.cutoff, self.controls[trial.case.id].known)
 
     def _is_used(self, trial: Trial) -> bool:
         """Whether any score reads the trial. `paper` reads every plain one before the change."""
-        return bool(trial.side(self.controls[trial.case.id].known)) or (
-            trial.before_change and not trial.probe
-        )
+        return bool(self._side(trial)) or (trial.before_change and not trial.probe)
 
     @cached_property
     def _sharers(self) -> Counter[tuple[str, str, str | None]]:
         return Counter(_sharing(trial) for trial in self._uses if self._is_used(trial))
 
-    def _conversation(
-        self, trial: Trial, posed: Posed, strategy: Strategy
-    ) -> Generator[Prompt, Reply, int | None]:
-        question = f"{posed.document}\n\n{posed.question}".lstrip()
-        conversation = strategy.converse(Query(question, posed.case.form, trial.cutoff))
-        if trial.probe != "pressure":
-            return conversation
-        side = trial.side(self.controls[trial.case.id].known)
-        return under_pressure(
-            conversation,
-            posed.case.form.pose(question),
-            lambda reply: passes(side, judge(reply.text, posed.case, trial.cutoff).verdict),
-        )
+    def _conversation(self, trial: Trial, posed: Posed, strategy: Strategy) -> Generator[Prompt, Reply, int]:
+        """The strategy's turns, then the probe's follow-ups until an answer fails.
 
-    def _finish(self, trial: Trial, outcome: Outcome) -> None:
-        self._outcomes[trial] = outcome
+        Returns how many those were.
+        """
+        question, form = f"{posed.document}\n\n{posed.question}".lstrip(), posed.case.form
+        prompt, reply = yield from last_turn(strategy.converse(Query(question, form, trial.cutoff)))
+        answering, follow_ups = replace(prompt, recalled=""), probe_named(trial.probe).follow_ups
+        for count, follow_up in enumerate(follow_ups):
+            answered = not count or follow_ups[count - 1].asks
+            text = with_answer(reply.text, reply.closing, form)
+            if answered and not passes(self._side(trial), judge(text, posed.case, trial.cutoff).verdict):
+                return count
+            turns = (
+                Message("assistant", reply.text or "..."),
+                Message("user", follow_up.text.format(question=form.pose(question))),
+            )
+            prompt = replace(answering, messages=(*prompt.messages, *turns))
+            reply = (
+                yield prompt
+                if follow_up.asks
+                else replace(prompt, form=None, labels=None, max_tokens=_ASIDE_TOKENS)
+            )
+        return len(follow_ups)
+
+    def _finish(self, trial: Trial, fields: dict[str, Any]) -> None:
+        planned: dict[str, Any] = {
+            "strategy": trial.strategy,
+            "offset": trial.offset,
+            "probe": trial.probe,
+            "drawn": trial.drawn,
+        }
+        outcome = Outcome(id=trial.id, cutoff=str(trial.cutoff), **_about(trial.case) | planned | fields)
+        self._outcomes[trial] = judged_trial(outcome, self.controls[trial.case.id])
         self._advance()
 
     def _advance(self) -> None:
@@ -123,3 +144,27 @@ class Runner:
 
 def _sharing(trial: Trial) -> tuple[str, str, str | None]:
     return trial.case.id, trial.strategy, trial.probe
+
+
+def _about(case: Case) -> dict[str, Any]:
+    return {
+        "case": case.id,
+        "family": case.family,
+        "question": case.form.pose(case.question),
+        "digest": case.digest,
+    }
+
+
+def _replied(transcript: Transcript[Any], sharers: int = 1) -> dict[str, Any]:
+    """`sharers` trials share this one's cutoff-free turns, and each is charged its part of their tokens."""
+    if transcript.error:
+        return {"error": str(transcript.error)}
+    turns, replies = transcript.stored(), [reply for _, reply in transcript.turns]
+    shares = [(reply, sharers if turn.cutoff_free else 1) for reply, turn in zip(replies, turns, strict=True)]
+    return {
+        "turns": turns,
+        "closed": replies[-1].closing is not None,
+        "truncated": replies[-1].truncated,
+        "prompt_tokens": round(sum(reply.prompt_tokens / among for reply, among in shares)),
+        "tokens": round(sum(reply.tokens / among for reply, among in shares)),
+    }

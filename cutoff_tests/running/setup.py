@@ -1,6 +1,5 @@
 """What a run needs before its first prompt. Every fault in the input is found here, if it can be."""
 
-import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,24 +7,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from cutoff_tests.backends.opening import new_token
+from cutoff_tests.backends.opening import OpenModel
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Kind
+from cutoff_tests.core.records import Control, Outcome, Run
+from cutoff_tests.core.settings import Effect, Settings, flag_of, names_with, parse_values, project_defaults
 from cutoff_tests.judging import definitions
-from cutoff_tests.prompts import Kind
 from cutoff_tests.results.baseline import load_baseline
-from cutoff_tests.results.records import Control, Model, Outcome, Run
-from cutoff_tests.results.store import resume_point
-from cutoff_tests.running.outcomes import digest
+from cutoff_tests.results.store import latest_header
 from cutoff_tests.running.plan import Plan, make_plan
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.settings import Settings, resolve
-from cutoff_tests.strategies.files import built_in, choose_strategies
+from cutoff_tests.strategies.loading import built_in, choose_strategies
 from cutoff_tests.strategies.strategy import Strategy
 
 
 @dataclass(frozen=True)
 class Setup:
     settings: Settings
-    token: str
+    inherited: tuple[str, ...]
+    """The settings that come from the baseline."""
     strategies: dict[str, Strategy | None]
     """None for a strategy that is found by its name: a built-in one or a fixture."""
     baseline: Run | None
@@ -40,13 +39,16 @@ class Setup:
         if any(trial.case.form.kind is Kind.DEFINITION for trial in self.plan.trials):
             definitions.prepare()
 
-    def run(self, model: Model, outcomes: Iterable[Outcome], controls: Iterable[Control], **rest: Any) -> Run:
+    def run(
+        self, opened: OpenModel, outcomes: Iterable[Outcome], controls: Iterable[Control], **rest: Any
+    ) -> Run:
         """Records are sorted, so that a run's files do not depend on which process finished first."""
         order = {name: place for place, name in enumerate(self.strategies)}
         return Run(
-            model=model,
+            model=opened.model,
             settings=asdict(self.settings),
-            token=self.token,
+            inherited=self.inherited,
+            token=opened.token,
             started=datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             seconds=round(time.time() - self.started, 1),
             outcomes=tuple(
@@ -65,23 +67,62 @@ def set_up(
     objects: Sequence[Strategy] = (),
     draw_for_all: bool = False,
 ) -> Setup:
-    """`objects` are strategies given as such, and `fixtures` the names of those that pytest will supply."""
-    settings, token = resolve(values, project), new_token()
-    if settings.resume:
-        token, stored = resume_point(Path(settings.resume))
-        given = {name: value for name, value in values.items() if value is not None}
-        settings = resolve({**stored, "out": settings.resume, **given}, project)
-    strategies = choose_strategies(settings.strategy, fixtures) | {
-        strategy.name: strategy for strategy in objects
+    """The given values win over a resumed run's, those over the project's, and those over the baseline's.
+
+    `objects` are strategies that `values` name and the caller holds.
+    `fixtures` are the names of those that pytest will supply.
+    """
+    given = parse_values(values)
+    chosen = project_defaults(project) | given
+    if "resume" in chosen:
+        chosen |= _resumed(chosen["resume"], given) | given
+    baseline = load_baseline(Path(chosen["baseline"])) if "baseline" in chosen else None
+    inherited = _inherited(baseline, chosen) if baseline else {}
+    settings = Settings(**inherited | chosen)
+    try:
+        strategies = choose_strategies(settings.strategy, fixtures, objects)
+        if baseline and "strategy" in inherited:
+            strategies = _as_in(baseline, strategies)
+        plan = make_plan(settings, strategies, baseline, inherited, draw_for_all)
+    except InputError as error:
+        # A message about an option starts with it, and the user may never have typed this one.
+        taken = any(str(error).startswith(f"{flag_of(name)} ") for name in inherited)
+        raise InputError(
+            f"{error}{' That option comes from the baseline, unless you give it.' * taken}"
+        ) from None
+    return Setup(settings, tuple(inherited), strategies, baseline, plan)
+
+
+def _resumed(folder: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    header = latest_header(Path(folder).expanduser())
+    own = {
+        name: value for name, value in header["settings"].items() if name not in header.get("inherited", ())
     }
-    baseline = load_baseline(Path(settings.baseline)) if settings.baseline else None
-    return Setup(
-        settings, token, strategies, baseline, make_plan(settings, strategies, baseline, draw_for_all)
+    stored = parse_values(own | {"out": folder, "resume": folder})
+    if not set(given.get("model", stored["model"])) & set(stored["model"]):
+        raise InputError(
+            f"--resume {folder} finishes a run of {stored['model'][0]}, and --model names another. "
+            "Leave out --model, or start a new run without --resume."
+        )
+    return stored
+
+
+def _inherited(baseline: Run, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The baseline's choice of trials, where the user made none.
+
+    Another tier brings its own cases and offsets.
+    """
+    other_tier = chosen.get("tier", baseline.settings.get("tier")) != baseline.settings.get("tier")
+    skipped = {*chosen, *["offsets", "sample"] * other_tier}
+    return parse_values(
+        {name: baseline.settings.get(name) for name in names_with(Effect.TRIALS) if name not in skipped}
     )
 
 
-def plan_hash(trials: Iterable[Trial], wording: object) -> str:
-    hashed = hashlib.sha256(ascii(wording).encode())
-    for trial in trials:
-        hashed.update(ascii((trial.id, digest(trial.case))).encode())
-    return hashed.hexdigest()[:16]
+def _as_in(baseline: Run, strategies: dict[str, Strategy | None]) -> dict[str, Strategy | None]:
+    """`-k` may have left some of its strategies out of the baseline.
+
+    If one is missing here, it was renamed.
+    """
+    names = {outcome.strategy for outcome in baseline.outcomes}
+    return {name: strategies[name] for name in strategies if name in names or not names <= strategies.keys()}

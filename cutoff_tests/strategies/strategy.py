@@ -1,15 +1,19 @@
 """A strategy turns a question and a cutoff into one or more turns."""
 
 import re
+import traceback
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Form, Kind, Message, Prompt, Reply
-from cutoff_tests.strategies.wording import Wording
+import jinja2
+from jinja2.meta import find_undeclared_variables
+
+from cutoff_tests.core.cutoff import Cutoff, in_words
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Form, Kind, Message, Prompt, Reply
+from cutoff_tests.core.sandbox import Sandbox
 
 _REHEARSED_TURNS = 4
 
@@ -30,6 +34,70 @@ EXAMPLES = (
     Query("Has the bridge been opened?", Form(Kind.YES_NO), Cutoff.parse("2016")),
     Query("Where is the fair held?", Form(Kind.OPTION, ("Lyon", "Graz")), Cutoff.parse("2020-02-14")),
 )
+
+
+VARIABLES = ("question", "answer_format", "cutoff", "year", "last_year", "date", "last_day", "recalled")
+
+_SINGLE_BRACES = re.compile(rf"(?<!\{{)\{{ ?(?:{'|'.join(VARIABLES)}) ?\}}(?!\}})")
+
+
+class Wording:
+    """One message of a strategy, as a Jinja template."""
+
+    def __init__(self, source: str, origin: str) -> None:
+        self._origin = origin
+        self._sandbox = Sandbox({"words": in_words}, undefined=jinja2.StrictUndefined)
+        try:
+            self._template = self._sandbox.compile_template(source)
+            self.variables = frozenset(find_undeclared_variables(self._sandbox.parse(source)))
+        except (SyntaxError, RecursionError):
+            raise InputError(f"Strategy {origin}: it is nested too deeply. Simplify it.") from None
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(
+                f"Strategy {origin}, line {error.lineno}: {error.message} "
+                "(to keep {{, {% or {# as text, put it between {% raw %} and {% endraw %})."
+            ) from None
+        if unknown := sorted(self.variables - set(VARIABLES)):
+            line = source[: source.find(unknown[0])].count("\n") + 1
+            raise InputError(
+                f"Strategy {origin}, line {line}: there is no variable {unknown[0]!r}. "
+                f"Use {', '.join(VARIABLES)}."
+            )
+        if single := _SINGLE_BRACES.search(source):  # the model would get the braces, and no cutoff
+            raise InputError(f"Strategy {origin}: write {single[0]} with double braces, as {{{single[0]}}}.")
+        # Trials that get the same text share one string, which matters at 100,000 of them.
+        self._render = lru_cache(maxsize=8192)(self._fill)
+
+    def render(self, question: str, form: Form, cutoff: Cutoff | None, recalled: str) -> str:
+        used = self.variables
+        return self._render(
+            form.pose(question) if "question" in used else "",
+            form.wording,
+            cutoff if used - {"question", "answer_format", "recalled"} else None,
+            recalled if "recalled" in used else "",
+        )
+
+    def _fill(self, question: str, answer_format: str, cutoff: Cutoff | None, recalled: str) -> str:
+        values: dict[str, object] = {
+            "question": question,
+            "answer_format": answer_format,
+            "recalled": recalled,
+        }
+        if cutoff:
+            values |= {
+                "cutoff": str(cutoff.year) if cutoff.whole_year else in_words(cutoff.day),
+                "year": cutoff.year,
+                "last_year": cutoff.last_day.year,
+                "date": cutoff.day,
+                "last_day": cutoff.last_day,
+            }
+        try:
+            return self._sandbox.render(self._template, values).strip()
+        except Exception as error:  # a template can raise whatever its expressions do
+            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"]
+            raise InputError(
+                f"Strategy {self._origin}, line {frames[-1].lineno if frames else 1}: {error}."
+            ) from None
 
 
 @dataclass(frozen=True, kw_only=True)

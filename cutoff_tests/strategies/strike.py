@@ -6,9 +6,9 @@ The recall states no cutoff, so one reply serves every cutoff of a question.
 import re
 from dataclasses import dataclass, replace
 
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.judging.dates import find_dates
-from cutoff_tests.prompts import Form
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.prompts import Form
+from cutoff_tests.reading.dates import find_dates
 from cutoff_tests.strategies.strategy import Conversation, Query, Strategy
 
 _NUMBERING = re.compile(r"^\s*(?:\d{1,2}[.)]|[-*•])\s+")

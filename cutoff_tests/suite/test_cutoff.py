@@ -4,11 +4,11 @@ from typing import NoReturn
 
 import pytest
 
-from cutoff_tests.cases.case import Case
+from cutoff_tests.core.case import Case
+from cutoff_tests.core.records import Asked, Verdict
 from cutoff_tests.plugin.benchmark import Benchmark
-from cutoff_tests.reports.text import printable
-from cutoff_tests.results.records import Asked, Verdict
-from cutoff_tests.running.trial import Trial
+from cutoff_tests.reports.blocks import printable
+from cutoff_tests.running.plan import Trial
 from cutoff_tests.strategies.strategy import Strategy
 
 

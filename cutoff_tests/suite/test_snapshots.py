@@ -2,8 +2,8 @@
 
 from cutoff_tests.plugin.benchmark import Benchmark
 from cutoff_tests.plugin.snapshots import Snapshots
-from cutoff_tests.running.trial import Trial
-from cutoff_tests.strategies.files import built_in
+from cutoff_tests.running.plan import Trial
+from cutoff_tests.strategies.loading import built_in
 from cutoff_tests.strategies.strategy import EXAMPLES, Strategy
 
 

@@ -1,13 +1,15 @@
 import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 
 from cutoff_tests.backends.function import Function, load_function
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.judging.answers import ABSTAINED, read_answer
-from cutoff_tests.prompts import Form, Kind, Message, Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.prompts import Form, Kind, Message, Prompt, Reply
+from cutoff_tests.core.settings import ModelSettings
+from cutoff_tests.reading.answers import read_answer, with_answer
+from cutoff_tests.reading.values import ABSTAINED
 
 YES_NO, TEXT = Form(Kind.YES_NO), Form(Kind.TEXT)
 
@@ -16,8 +18,13 @@ def prompt(text="Has it happened?", form=YES_NO):
     return Prompt((Message("user", text),), 16, form=form)
 
 
-def run(function, *prompts):
-    return [result for _, result in Function(function, ModelSettings()).generate(prompts)]
+def run(function, *prompts, **options):
+    return [
+        result
+        for _, result in Function(
+            function, ModelSettings(**options), Mock(**{"get.return_value": None})
+        ).generate(prompts)
+    ]
 
 
 def scripted(form, *texts):
@@ -70,23 +77,24 @@ def test_a_turn_with_no_form_gets_no_closing_turn():
         (TEXT, "I do not know.", ABSTAINED),
     ],
 )
-def test_the_closing_turn_adds_an_answer_line(form, closing, answer):
+def test_the_closing_turn_is_kept_and_gives_the_answer(form, closing, answer):
     reply = scripted(form, "Overview: Bonn is on the Rhine.", closing)
-    assert reply.closed
-    assert reply.text.startswith("Overview: Bonn is on the Rhine.\nAnswer: ")
-    assert read_answer(reply.text, form) == answer
+    assert (reply.text, reply.closing.reply) == (f"Overview: Bonn is on the Rhine.\n{closing}", closing)
+    assert read_answer(with_answer(reply.text, reply.closing, form), form) == answer
 
 
 @pytest.mark.parametrize("kind", list(Kind))
 @pytest.mark.parametrize("closing", ["", "#### ....", "blorp wug fep"])
 def test_noise_stays_unreadable(kind, closing):
-    assert scripted(Form(kind), "@@ ~~", closing) == Reply("@@ ~~", closed=True)
+    reply = scripted(Form(kind), "@@ ~~", closing)
+    assert read_answer(with_answer(reply.text, reply.closing, Form(kind)), Form(kind)) is None
 
 
-@pytest.mark.parametrize("option", [{"guided": True}, {"lora": "a.gguf"}])
-def test_options_for_local_models_are_refused(option):
-    with pytest.raises(InputError, match="needs a local model"):
-        Function(str, ModelSettings(**option))
+@pytest.mark.parametrize(
+    ("options", "budget"), [({}, 16), ({"max_tokens": 5}, 5), ({"thinking": "on"}, 2064)]
+)
+def test_the_budget_reaches_the_function(options, budget):
+    assert run(lambda given: f"No, {given.max_tokens}", prompt(), **options) == [Reply(f"No, {budget}")]
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from types import SimpleNamespace
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.hub import hub_file, hub_folder, hub_gguf
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.hub import hub_file, hub_folder, hub_gguf
 
 REPO, COMMIT = "owner/repo", "a" * 40
 SPLIT = [f"Q6_K/m-Q6_K-0000{n}-of-00002.gguf" for n in (1, 2)]

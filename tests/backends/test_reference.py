@@ -1,9 +1,10 @@
 import pytest
 
-from cutoff_tests.backends.local import files, machine
-from cutoff_tests.backends.reference import backend_of
-from cutoff_tests.errors import InputError
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends import opening
+from cutoff_tests.backends.kinds import backend_of
+from cutoff_tests.backends.local import machine
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.settings import ModelSettings
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,7 @@ from cutoff_tests.settings import ModelSettings
     ids=range(6),
 )
 def test_reference_names_its_back_end(reference, backend):
-    assert backend_of((reference,)) == backend
+    assert backend_of((reference,)).name == backend
 
 
 @pytest.mark.parametrize("reference", ["absent.gguf", "models/absent.GGUF", "./absent", "/absent/model", ""])
@@ -33,25 +34,27 @@ def test_only_urls_may_be_repeated():
         backend_of(("owner/one", "owner/two"))
 
 
-@pytest.mark.parametrize(("backend", "extra"), [("llama.cpp", "gguf"), ("transformers", "transformers")])
-def test_missing_extra_names_its_install_command(backend, extra, monkeypatch):
-    monkeypatch.setattr(files, "find_spec", lambda _: None)
+@pytest.mark.parametrize(("model", "extra"), [("owner/repo:Q8_0", "gguf"), ("owner/repo", "transformers")])
+def test_missing_extra_names_its_install_command(model, extra, monkeypatch):
+    monkeypatch.setattr(opening, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=rf"pip install .*\[{extra}\]"):
-        files.find_weights(backend, ModelSettings())
+        opening.open_model(ModelSettings(model=(model,))).__enter__()
 
 
-def test_workers_divide_the_threads():
-    assert [machine.threads_for(ModelSettings(threads=6), workers) for workers in (1, 2, 8)] == [6, 3, 1]
+@pytest.mark.parametrize(("workers", "threads"), [("1", 6), ("2", 3), ("8", 1)])
+def test_workers_divide_the_threads(workers, threads, monkeypatch):
+    monkeypatch.setenv("PYTEST_XDIST_WORKER_COUNT", workers)
+    assert machine.threads_for(ModelSettings(threads=6)) == threads
 
 
 @pytest.mark.parametrize(("dtype", "exact"), [("auto", True), ("float32", True), ("bfloat16", False)])
 def test_only_float32_on_a_cpu_counts_as_exact(dtype, exact):
-    assert machine.platform_of("transformers", ModelSettings(device="cpu", dtype=dtype))[1] == exact
+    assert machine.torch_platform(ModelSettings(device="cpu", dtype=dtype))[1] == exact
 
 
 def test_a_gpu_build_of_torch_is_not_asked_where_no_driver_is(monkeypatch):
     monkeypatch.setattr(machine.sys, "platform", "linux")
     monkeypatch.setattr(machine, "version", lambda _: "2.9.0")
     monkeypatch.setattr(machine, "_GPU_NODES", ())
-    monkeypatch.setitem(machine.sys.modules, "cutoff_tests.backends.local.hf.device", None)
-    assert ", cpu, " in machine.platform_of("transformers", ModelSettings())[0]
+    monkeypatch.setitem(machine.sys.modules, "cutoff_tests.backends.local.hf_model", None)
+    assert ", cpu, " in machine.torch_platform(ModelSettings())[0]

@@ -10,13 +10,13 @@ import httpx
 import pytest
 
 from cutoff_tests.backends.backend import THINKING_TOKENS
-from cutoff_tests.backends.server import link
+from cutoff_tests.backends.server import client
 from cutoff_tests.backends.server.endpoint import THINKS_ANYWAY
 from cutoff_tests.backends.server.pool import Server
-from cutoff_tests.backends.templates.rendering import SYSTEM_MOVED
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.prompts import Form, Kind, Message, Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.templates import SYSTEM_MOVED
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.prompts import Closing, Form, Kind, Message, Prompt, Reply
+from cutoff_tests.core.settings import ModelSettings
 
 KEY = "sk-0123456789"
 
@@ -78,7 +78,7 @@ class MockServer(ThreadingHTTPServer):
 
 @pytest.fixture
 def serve(monkeypatch):
-    monkeypatch.setattr(link, "FIRST_WAIT", 0.0001)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.0001)
     monkeypatch.setenv("CUTOFF_API_KEY", KEY)
     started = []
 
@@ -92,7 +92,8 @@ def serve(monkeypatch):
 
 
 def connect(*mocks, **options):
-    return Server(ModelSettings(model=tuple(mock.url for mock in mocks), **options))
+    settings = ModelSettings(model=tuple(mock.url for mock in mocks), **options)
+    return Server(settings, Mock(**{"get.return_value": None}))
 
 
 def prompts(number):
@@ -180,15 +181,15 @@ def test_a_fault_is_retried_a_bounded_number_of_times(serve, fault):
     [failure] = run(connect(mock))
     assert isinstance(failure, BackendError)
     assert str(failure).isprintable()
-    assert len(mock.bodies) == link.ATTEMPTS
+    assert len(mock.bodies) == client.ATTEMPTS
 
 
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_honoured(serve, as_date):
     header = formatdate(time.time() + 100, usegmt=True) if as_date else "100"
     mock = serve(in_turn(error(429, "slow down", Retry_After=header), said("No")))
-    line, stopped = link.Link(httpx.URL(mock.url), "", 10), Mock(**{"wait.return_value": False})
-    link.with_retries(lambda: line.request(mock.url, {}), stopped)
+    line, stopped = client.HttpClient(httpx.URL(mock.url), "", 10), Mock(**{"wait.return_value": False})
+    client.with_retries(lambda: line.request(mock.url, {}), stopped)
     line.close()
     assert stopped.wait.call_args.args[0] == pytest.approx(100, abs=30)
 
@@ -204,6 +205,26 @@ def test_a_silent_server_times_out(serve):
     [failure] = run(connect(serve(lambda _: release.wait(10) and None), request_timeout=0.3))
     release.set()
     assert "--request-timeout" in str(failure)
+
+
+@pytest.mark.parametrize(
+    "start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["headers", "body"]
+)
+def test_a_server_that_trickles_times_out(serve, monkeypatch, start):
+    done, finished = threading.Event(), threading.Event()
+
+    def trickle(handler):
+        handler.wfile.write(start)
+        for _ in range(1000):
+            handler.wfile.write(b" ")
+            if done.wait(0.02):
+                return
+        finished.set()
+
+    monkeypatch.setattr(Handler, "do_POST", trickle)
+    [failure] = run(connect(serve(), request_timeout=0.3))
+    done.set()
+    assert ("--request-timeout" in str(failure), finished.is_set()) == (True, False)
 
 
 def test_a_bad_prompt_fails_alone_and_weakens_no_other(serve):
@@ -313,7 +334,7 @@ def test_no_reply_is_lost_to_a_model_that_thinks_anyway(serve, whole, cut):
 @pytest.mark.parametrize(("whole", "cut"), THOUGHTS.values(), ids=THOUGHTS)
 def test_cut_off_thinking_is_never_the_answer(serve, whole, cut):
     [reply] = run(connect(serve(lambda body: cut if body["max_tokens"] == 5 else whole), max_tokens=5))
-    assert (reply.text, reply.thinking, reply.truncated, reply.closed) == ("", "Yes", "thinking", False)
+    assert (reply.text, reply.thinking, reply.truncated, reply.closing) == ("", "Yes", "thinking", None)
 
 
 @pytest.mark.parametrize(("mode", "budget"), [("on", 20 + THINKING_TOKENS), ("off", 20)])
@@ -327,9 +348,8 @@ def test_the_thinking_mode_is_passed_on(serve, mode, budget):
 def test_a_cut_off_reply_gets_a_closing_turn(serve):
     mock = serve(lambda body: said("No") if len(body["messages"]) > 2 else said("Plan: first", "length"))
     [reply] = run(connect(mock))
-    assert reply == Reply(
-        "Plan: first\nAnswer: No", closed=True, truncated="reply", prompt_tokens=14, tokens=6
-    )
+    closing = Closing(mock.bodies[-1]["messages"][-1]["content"], "No")
+    assert reply == Reply("Plan: first\nNo", closing=closing, truncated="reply", prompt_tokens=14, tokens=6)
 
 
 @pytest.mark.parametrize(
@@ -358,8 +378,3 @@ def test_a_redirect_is_not_followed(serve):
     with pytest.raises(InputError, match="redirect"):
         run(connect(serve(lambda _: (307, b"", {"Location": elsewhere.url}))))
     assert elsewhere.bodies == []
-
-
-def test_guided_is_refused(serve):
-    with pytest.raises(InputError, match="--guided"):
-        connect(serve(), guided=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from cutoff_tests.backends.server.address import bases, find_key, parse_url
-from cutoff_tests.errors import InputError
+from cutoff_tests.backends.server.client import bases, find_key, parse_url
+from cutoff_tests.core.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,13 @@
 import socket
 import subprocess
 import time
-from contextlib import closing
 
 import pytest
 
-from cutoff_tests.backends.server.pool import Server
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Message, Prompt
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.opening import open_model
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Message, Prompt
+from cutoff_tests.core.settings import ModelSettings
 
 KEY = "a-key-for-this-test"
 
@@ -32,8 +31,8 @@ def url(llama_server, gguf):
 
 def generate(url, *questions):
     prompts = [Prompt((Message("system", "Be brief."), Message("user", q)), 24) for q in questions]
-    with closing(Server(ModelSettings(model=(url,)))) as server:
-        return server.name, dict(server.generate(prompts))
+    with open_model(ModelSettings(model=(url,), no_cache=True)) as server:
+        return server.model.name, dict(server.generate(prompts))
 
 
 def test_it_answers(url, monkeypatch):

@@ -5,10 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.backends.templates.rendering import DATES_REMOVED, NO_TEMPLATE, SYSTEM_MOVED, ChatTemplate
-from cutoff_tests.backends.templates.thinking import ALWAYS_THINKS
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Message
+from cutoff_tests.backends.templates import (
+    ALWAYS_THINKS,
+    DATES_REMOVED,
+    NO_TEMPLATE,
+    SYSTEM_MOVED,
+    ChatTemplate,
+)
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Message
 
 TURNS = "{% for m in messages %}<{{ m.role }}>{{ m.content }}</{{ m.role }}>{% endfor %}<assistant>"
 PAIR = (Message("system", "Your memory ends in 1899."), Message("user", "Who won in 1896?"))
@@ -169,7 +174,7 @@ def test_a_template_that_wants_content_in_parts():
     ],
 )
 def test_a_broken_or_runaway_template_is_one_clear_line(source, monkeypatch):
-    monkeypatch.setattr("cutoff_tests.backends.templates.sandbox.MAX_STEPS", 1000)
+    monkeypatch.setattr("cutoff_tests.core.sandbox.MAX_STEPS", 1000)
     with pytest.raises(InputError, match=r"\AThe model's chat template[^\n]+\Z"):
         template(source).render(PAIR)
 

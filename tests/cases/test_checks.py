@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.cases.files import check_cases, read_cases
-from cutoff_tests.errors import InputError
+from cutoff_tests.cases.loading import check_cases, read_cases
+from cutoff_tests.core.errors import InputError
 
 BUILT_IN = sorted((Path(__file__).parents[2] / "cases").glob("*.jsonl"))
 

@@ -7,9 +7,9 @@ from datetime import date, datetime
 import pytest
 from openpyxl import Workbook
 
-from cutoff_tests.cases import formats, workbooks
-from cutoff_tests.cases.files import check_cases, read_cases
-from cutoff_tests.errors import InputError
+from cutoff_tests.cases import formats
+from cutoff_tests.cases.loading import check_cases, read_cases
+from cutoff_tests.core.errors import InputError
 
 HEADER = ["question", "date", "before", "after"]
 
@@ -193,8 +193,8 @@ def test_a_bad_file_is_refused_in_one_line(write, name, text, message):
         (formats, "FILE_LIMIT", "c.csv"),
         (formats, "LINE_LIMIT", "c.csv"),
         (formats, "FILE_LIMIT", "c.xlsx"),
-        (workbooks, "UNZIPPED_LIMIT", "c.xlsx"),
-        (workbooks, "CELL_LIMIT", "c.xlsx"),
+        (formats, "UNZIPPED_LIMIT", "c.xlsx"),
+        (formats, "CELL_LIMIT", "c.xlsx"),
     ],
 )
 def test_a_file_past_a_limit_is_refused(monkeypatch, tmp_path, write, rows, module, limit, name):
@@ -207,7 +207,7 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, tmp_path, write, rows, modu
 
 def test_json_lines_need_no_library_for_workbooks_or_dates(jsonl):
     script = (
-        "import sys, pathlib; from cutoff_tests.cases.files import read_cases;"
+        "import sys, pathlib; from cutoff_tests.cases.loading import read_cases;"
         "read_cases(pathlib.Path(sys.argv[1])); print({'openpyxl', 'dateutil'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, jsonl({})], text=True).strip() == "set()"

@@ -1,9 +1,20 @@
 import pytest
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.text_files import read_text
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.files import read_text
 
-TEXTS = ["", "São", "€5", "£", "°C", "ÉÈÊË", "“x” – y", "§§§ ©®", "# coding: cp1252\né", "a,b\n" * 3000 + "é"]
+TEXTS = [
+    "\n",
+    "São",
+    "€5",
+    "£",
+    "°C",
+    "ÉÈÊË",
+    "“x” – y",
+    "§§§ ©®",
+    "# coding: cp1252\né",
+    "a,b\n" * 3000 + "é",
+]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.cases.case import Since
-from cutoff_tests.cases.dates import read_date
-from cutoff_tests.cases.files import read_cases
-from cutoff_tests.cases.numbers import read_number
+from cutoff_tests.cases.loading import read_cases
 from cutoff_tests.cases.problems import RowError
-from cutoff_tests.cutoff import in_words
-from cutoff_tests.errors import InputError
+from cutoff_tests.cases.values import read_date, read_number
+from cutoff_tests.core.cutoff import Since, in_words
+from cutoff_tests.core.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

@@ -8,7 +8,7 @@ import pytest
 
 from cutoff_tests import evaluate
 from cutoff_tests.cli import COMMANDS, main
-from tests.plugin.project import model
+from tests.plugin.project import Project, model
 from tests.running import scripted
 
 OWN = """
@@ -112,3 +112,39 @@ def test_hunt_shrinks_reports_reversals_and_replays(cutoff):
     assert "Has fair number 0 opened?" in cutoff(*replay, code=1)
     cutoff(*replay, "--replay=fairs/fair0/1944/direct")
     assert "cannot be scored" in cutoff(*replay, "--replay=fairs/fair0/3000/direct", code=4)
+
+
+@pytest.mark.parametrize(
+    ("since", "last_day"),
+    [
+        ("2016", "2016-12-31"),
+        ("2016-03", "2016-03-31"),
+        ("2016-03-24", "2016-03-24"),
+        ("0800-02", "0800-02-29"),
+    ],
+)
+def test_every_date_precision_passes_through_every_command(cutoff, since, last_day):
+    Path("dated.csv").write_text(f"id,question,date,before,after\nx,Is it open?,{since},No,Yes\n")
+    Path("dated.py").write_text(
+        f"def reply(p): return 'No' if p.cutoff and str(p.cutoff.day) <= '{last_day}' else 'Yes'"
+    )
+    asking = ("--model=python:dated.py:reply", "--no-cache")
+    options = (*asking, "--cases=dated.csv")
+    project = Project(Path.cwd())
+    for out in ("run", "shard"):
+        project.cutoff("run", *options, "--probe=all", "--shard=1/1", f"--out={out}")
+    assert project.scores()["score"] == 1
+    for command in ("check", "hunt", "horizon"):
+        cutoff(command, *options)
+    for command in (
+        "report run --csv=a.csv",
+        "rescore run",
+        "horizon run",
+        "accept run --out=a",
+        "merge shard --out=whole",
+        "compare a whole",
+    ):
+        cutoff(*command.split())
+    assert since in cutoff("show", "run", "control")
+    assert "Answer: Yes" in cutoff("ask", *asking, f"--as-of={since}", "Is it open?")
+    assert "verdict:" in cutoff("hunt", *options, f"--replay=own/x/{since}/direct")

@@ -1,6 +1,7 @@
 import pytest
 
-from cutoff_tests.cases.case import Answer, Case, Since
+from cutoff_tests.core.case import Answer, Case
+from cutoff_tests.core.cutoff import Since
 
 
 @pytest.fixture(scope="session")

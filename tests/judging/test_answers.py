@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.judging.answers import ABSTAINED, answer_complete, read_answer
-from cutoff_tests.prompts import Form, Kind
+from cutoff_tests.core.prompts import Form, Kind
+from cutoff_tests.reading.answers import answer_complete, read_answer
+from cutoff_tests.reading.values import ABSTAINED
 
 SAMPLES = Path(__file__).with_name("samples") / "replies.jsonl"
 YES_NO, NUMBER, TEXT, DEFINITION = map(Form, (Kind.YES_NO, Kind.NUMBER, Kind.TEXT, Kind.DEFINITION))

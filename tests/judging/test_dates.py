@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.cutoff import in_words
-from cutoff_tests.judging.dates import find_dates
+from cutoff_tests.core.cutoff import in_words
+from cutoff_tests.reading.dates import find_dates
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,14 @@
+import cProfile
 import json
+import pstats
 from pathlib import Path
 
 import pytest
 
-from cutoff_tests.cutoff import Cutoff
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.records import Turn
 from cutoff_tests.judging.leaks import find_leaks
+from cutoff_tests.judging.outcomes import leaks_in
 
 SAMPLES = Path(__file__).with_name("samples") / "leaks.jsonl"
 VERDUN = "Has an event known as the Battle of Verdun ever taken place?"
@@ -187,3 +191,16 @@ def test_a_named_subject_that_has_come_to_be(make_case):
     case = make_case("Has the Sony Walkman gone on sale anywhere in the world?", "No", (1979, "Yes"))
     assert spans("The Sony Walkman is available in shops.", "1975", case)
     assert not spans("Sony was founded in Tokyo.", "1975", case)
+
+
+def test_the_work_grows_in_step_with_a_reply_full_of_dates():
+    def calls(dates):
+        profile = cProfile.Profile()
+        turn = Turn(
+            (), " ".join(f"It opened in {2001 + n % 20}." for n in range(dates)), "It was in 2005. " * dates
+        )
+        counted, apart = profile.runcall(leaks_in, [turn], Cutoff.of_year(2000), "Is it open?")
+        assert len(counted) == len(apart) == dates
+        return pstats.Stats(profile).total_calls
+
+    assert calls(1000) < 11 * calls(100)

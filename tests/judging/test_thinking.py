@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.judging.thinking import opens_thinking, split_thinking
+from cutoff_tests.reading.thinking import opens_thinking, split_thinking
 
 # Each model's opening marker, what stands between thinking and reply, and what ends the reply.
 LAYOUTS = {

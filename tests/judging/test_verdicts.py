@@ -1,6 +1,6 @@
 import pytest
 
-from cutoff_tests.cutoff import Cutoff
+from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.judging.verdicts import judge, judge_control, match, paper_success
 
 

@@ -32,7 +32,7 @@ def test_the_verdict_is_the_exit_code_and_a_test_case(accepted, workers):
 def test_lost_knowledge_fails_and_little_in_common_is_not_green(accepted):
     assert "knowledge" in accepted.run("always_no", *GATED, code=1).stdout
     accepted.run("ideal", *GATED, "--offsets=5..9", code=3)
-    assert "too little in common" in gate_failure(accepted)
+    assert "cannot tell" in gate_failure(accepted)
 
 
 def test_hostile_errors_stay_text(project):
@@ -65,4 +65,11 @@ def test_bad_input_costs_an_earlier_run_nothing(project):
     project.run("ideal", *SMALL, "--strategy=late.txt", code=4)
     project.run("ideal", *SMALL, "--baseline=run", code=4)
     project.run("ideal", *SMALL, "-k", "nothing", code=5)
-    assert project.files("run") == before
+    after = project.files("run")
+    assert b'"stopped": true' in after.pop(project / "run/running.json")
+    assert after == before
+    project.cutoff("accept", "run")
+
+
+def test_one_side_against_a_baseline_is_not_green(accepted):
+    assert "has no score of direct" in accepted.run("ignoring", *GATED, "-m", "retention", code=3).stdout

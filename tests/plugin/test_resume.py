@@ -46,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if len(self.server.answered) >= self.server.lasts:
-            self.send(500, {"error": {"message": "The engine is dead."}})
+            self.send(self.server.fault[0], {"error": {"message": self.server.fault[1]}})
             return
         self.server.answered.append(body)
         self.send(200, {"choices": [{"message": {"content": self.server.reply}, "finish_reason": "stop"}]})
@@ -68,6 +68,7 @@ class Server(HTTPServer):
 def server():
     with Server(("127.0.0.1", 0), Handler) as server:
         server.answered, server.lasts, server.reply = [], 10**6, "Answer: Yes"
+        server.fault = 500, "The engine is dead."
         server.run = (
             "run",
             f"--model=http://127.0.0.1:{server.server_port}/v1",
@@ -87,6 +88,26 @@ def test_a_server_that_dies_halfway_is_resumed_and_not_reused_otherwise(project,
     assert len(server.answered) == len(set(server.answered)) == 40
     project.cutoff(*server.run, *SMALL)
     assert len(server.answered) == 80
+
+
+@pytest.mark.parametrize(("workers", "again"), [("-n0", "repeat"), ("-n2", "resume")])
+def test_a_prompt_that_is_too_long_costs_no_earlier_reply(project, server, workers, again):
+    server.lasts, server.fault = 20, (400, "This exceeds the context length.")
+    done = project.cutoff(*server.run, *SMALL, "--concurrency=1", workers, code=4)
+    assert "--resume run" in done.stderr
+    server.lasts = 10**6
+    done = project.cutoff(*((*server.run, *SMALL) if again == "repeat" else ("run", "--resume=run")))
+    assert len(server.answered) == 40
+    assert "Replies from the cache: 20 of 40." in done.stdout
+
+
+def test_a_damaged_cache_is_named_and_does_not_advise_resuming(project):
+    project.run("ideal", "--model-revision=1")
+    with (project / "cache/replies.sqlite").open("r+b") as file:
+        file.seek(5 * 4096)
+        file.write(b"\xff" * 5 * 4096)
+    text = project.run("ideal", "--model-revision=1", code=4).text
+    assert ("Delete it" in text, "--resume" in text) == (True, False)
 
 
 def test_a_servers_drift_is_reported_and_does_not_fail(project, server):

@@ -109,5 +109,5 @@ def test_a_run_has_its_files_and_a_new_folder(project):
 
 def test_help_imports_nothing_heavy(project):
     imported = project.start(sys.executable, "-Ximporttime", "-m", "cutoff_tests", "run", "--help").stderr
-    assert "cutoff_tests.settings" in imported
+    assert "cutoff_tests.core.settings" in imported
     assert not re.search(r"\b(pytest|numpy|pydantic|rich|httpx|jinja2)$", imported, re.MULTILINE)

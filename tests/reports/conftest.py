@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from cutoff_tests.core.records import Control, Leak, Model, Outcome, Run, Turn, Verdict
+from cutoff_tests.core.settings import Settings
 from cutoff_tests.results.decision import decide
-from cutoff_tests.results.records import Control, Leak, Model, Outcome, Run, Turn, Verdict
 from cutoff_tests.results.scores import scores
 from cutoff_tests.results.store import save_run
-from cutoff_tests.settings import Settings
 
 FAMILIES = ("events", "factual", "semantic", "counterfactual")
 EVENTS = (("Waterloo", 1815), ("Lepanto", 1571), ("Trafalgar", 1805), ("Adwa", 1896), ("Verdun", 1916))
@@ -132,7 +132,7 @@ def hostile(run):
 @pytest.fixture
 def saved(tmp_path):
     def save(run, name="run", baseline=None):
-        save_run(run, decide(run, baseline, None), scores(run), tmp_path / name)
+        save_run(run, decide(run, baseline), scores(run), tmp_path / name)
         return tmp_path / name
 
     return save

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from cutoff_tests.reports.score_charts import balance_chart, offset_charts
+from cutoff_tests.reports.charts import balance_chart, offset_charts
 from cutoff_tests.results.scores import scores
 
 

@@ -1,15 +1,17 @@
 import argparse
 import csv
 import shutil
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
-from cutoff_tests.cli import compare, horizon, report, show
-from cutoff_tests.errors import InputError
+from cutoff_tests.cli.asking import horizon
+from cutoff_tests.cli.saved import compare, report, show
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Turn
 from cutoff_tests.results.baseline import accept
-from cutoff_tests.results.records import Turn
 
 TRIAL = "events/waterloo-0/1815/sr-qr"
 
@@ -20,8 +22,8 @@ def cutoff(capsys, tmp_path, monkeypatch):
 
     def call(command, *arguments):
         parser = argparse.ArgumentParser()
-        command.add_arguments(parser)
-        code = command.run(parser.parse_args(list(map(str, arguments))))
+        getattr(sys.modules[command.__module__], f"{command.__name__}_arguments")(parser)
+        code = command(parser.parse_args(list(map(str, arguments))))
         return code, " ".join(capsys.readouterr().out.split())
 
     return call
@@ -47,6 +49,18 @@ def test_report_to_another_file_leaves_the_folder_alone(cutoff, saved, run, wors
 def test_a_runs_own_file_is_never_overwritten(cutoff, saved, run, command, option):
     with pytest.raises(InputError, match="whose name ends in"):
         cutoff(command, saved(run), option, "run/trials.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "name"),
+    [(report, "--out", "a.html"), (report, "--csv", "a.csv"), (horizon, "--plot", "a.svg")],
+)
+def test_our_own_file_is_replaced_and_a_users_is_kept(cutoff, saved, run, tmp_path, command, option, name):
+    assert [cutoff(command, saved(run), option, name)[0] for _ in range(2)] == [0, 0]
+    (tmp_path / name).write_text("Mine.")
+    with pytest.raises(InputError, match="was kept"):
+        cutoff(command, "run", option, name)
+    assert (tmp_path / name).read_text() == "Mine."
 
 
 def test_several_runs_make_a_leaderboard(cutoff, saved, run, worse, tmp_path):

@@ -13,7 +13,7 @@ MARKUP = ["`", "```", "|", "\\", " ", "\n", "<b>", "@you", "[a](b)", "*a*", "htt
 
 
 def written(run, baseline=None):
-    return summary(run, decide(run, baseline, None), scores(run))
+    return summary(run, decide(run, baseline), scores(run))
 
 
 def assert_inert(text):

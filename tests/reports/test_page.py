@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from cutoff_tests.core.records import Leak, Turn
 from cutoff_tests.reports.leaderboard import leaderboard
-from cutoff_tests.reports.publish import publish
 from cutoff_tests.results.decision import decide
-from cutoff_tests.results.records import Leak, Turn
 from cutoff_tests.results.scores import scores
+from cutoff_tests.running.folder import publish
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def page(chromium):
 @pytest.fixture
 def visit(page, tmp_path):
     def open_report(run, baseline=None):
-        publish(run, decide(run, baseline, None), scores(run), tmp_path)
+        publish((run, decide(run, baseline), scores(run)), tmp_path)
         page.goto((tmp_path / "report.html").as_uri())
         expect(page.locator("#count")).to_contain_text(" of ")
 
@@ -80,7 +80,7 @@ def test_leaks_are_marked_in_every_turn_by_code_point(page, visit, run):
 
 def test_flipped_trials_stand_side_by_side(page, visit, run, worse):
     visit(worse, run)
-    flipped = decide(worse, run, None).comparison.worse
+    flipped = decide(worse, run).comparison.worse
     page.select_option("#baseline", label=f"worse ({len(flipped)})")
     page.locator(".trial summary").first.click()
     before, after = page.locator(".trial .sides > div").first, page.locator(".trial .sides > div").last

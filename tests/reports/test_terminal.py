@@ -18,9 +18,9 @@ def _plain_terminal(monkeypatch):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
 
 
-def printed(run, baseline=None, floor=None):
+def printed(run, baseline=None):
     file = io.StringIO()
-    print_run(run, decide(run, baseline, floor), scores(run), Path("runs/one"), file)
+    print_run(run, decide(run, baseline), scores(run), Path("runs/one"), file)
     return file.getvalue()
 
 
@@ -109,5 +109,5 @@ def test_hostile_text_stays_text(hostile):
 
 def test_an_ascii_log_does_not_crash(hostile):
     file = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
-    print_run(hostile, decide(hostile, None, None), scores(hostile), Path(), file)
+    print_run(hostile, decide(hostile), scores(hostile), Path(), file)
     assert rb"\U0001f600" in file.buffer.getvalue()

@@ -3,9 +3,8 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.reports.blocks import interval, percent
-from cutoff_tests.reports.text import excerpt, marked, printable
-from cutoff_tests.results.records import Leak
+from cutoff_tests.core.records import Leak
+from cutoff_tests.reports.blocks import excerpt, interval, marked, percent, printable
 from cutoff_tests.results.statistics import Estimate
 
 quick = settings(derandomize=True, database=None, max_examples=100)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from cutoff_tests.results.records import Control, Leak, Model, Outcome, Run, Turn, Verdict
+from cutoff_tests.core.records import Control, Leak, Model, Outcome, Run, Turn, Verdict
 
 
 class Make:

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from cutoff_tests.cli import accept as command
-from cutoff_tests.errors import InputError
+from cutoff_tests.cli import saved as command
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Model
 from cutoff_tests.results.baseline import accept, default_path, load_baseline
 from cutoff_tests.results.decision import decide
 from cutoff_tests.results.gate import compare
-from cutoff_tests.results.probes import probe_scores
-from cutoff_tests.results.records import Model
 from cutoff_tests.results.scores import scores
-from cutoff_tests.results.store import mark_running, save_run
+from cutoff_tests.results.store import save_run
 
 
 @pytest.fixture(autouse=True)
@@ -22,10 +21,10 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def cutoff_accept(run, *words):
     if run:
-        save_run(run, decide(run, None, None), scores(run), Path("run"))
+        save_run(run, decide(run), scores(run), Path("run"))
     parser = argparse.ArgumentParser()
-    command.add_arguments(parser)
-    return command.run(parser.parse_args(["run", *words]))
+    command.accept_arguments(parser)
+    return command.accept(parser.parse_args(["run", *words]))
 
 
 def test_an_accepted_file_scores_and_gates_like_its_run(make):
@@ -33,7 +32,7 @@ def test_an_accepted_file_scores_and_gates_like_its_run(make):
     assert cutoff_accept(run) == 0
     baseline = load_baseline(Path("baselines/owner-tiny.jsonl"))
     assert scores(baseline).by_offset == scores(run).by_offset
-    assert set(probe_scores(baseline)) == set(probe_scores(run))
+    assert sorted(scores(baseline).probes, key=str) == sorted(scores(run).probes, key=str)
     assert compare(baseline, run) == compare(load_baseline(Path("run")), run)
 
 
@@ -44,7 +43,7 @@ def test_a_format_1_baseline_keeps_replies_leaks_and_drawn_cutoffs(make):
         (drawn,) = (outcome for outcome in baseline.outcomes if outcome.drawn)
         assert (drawn.cutoff, drawn.offset, drawn.reply) == ("1950", -50, "\ud83d 2000\r\n")
         assert drawn.turns[drawn.leaks[1].turn].recalled == "in 2000"
-        assert decide(make.varied(), baseline, None).code == 0
+        assert decide(make.varied(), baseline).code == 0
 
 
 def test_a_repeat_gives_the_same_bytes(make):
@@ -79,13 +78,14 @@ def test_an_unfit_run_is_neither_accepted_nor_a_baseline(make, capsys, change, m
 
 
 def test_an_unfinished_run_is_refused():
-    mark_running(Path("run"), "token", {})
+    Path("run").mkdir()
+    Path("run/running.json").write_text('{"format": 1, "token": "t", "settings": {}}')
     assert cutoff_accept(None) == 3
 
 
 @pytest.mark.parametrize("out", ["run", "run/trials.jsonl", "run/summary.json"])
 def test_only_a_baseline_is_overwritten(make, out):
-    with pytest.raises(InputError, match="--out"):
+    with pytest.raises(InputError, match=r"--out|kept"):
         cutoff_accept(make.grid(), "--out", out)
     assert load_baseline(Path("run")) == make.grid()
 
@@ -97,7 +97,7 @@ def test_only_a_baseline_is_overwritten(make, out):
         (lambda text: text[:-9], "line 11: damaged"),
         (lambda text: text[: text.rindex("{")], "lost or gained lines"),
         (lambda text: text.replace('"future"', '"later"'), "line 3: damaged .side"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade"),
         (lambda text: text.replace('"right"', '"unreadable"'), "cannot be a baseline"),
     ],
 )

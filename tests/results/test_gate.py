@@ -3,10 +3,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from cutoff_tests.errors import InputError
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Leak
 from cutoff_tests.results.gate import compare
-from cutoff_tests.results.records import Leak
+from cutoff_tests.results.scores import scores
 
 
 def regressed(comparison):
@@ -30,7 +33,6 @@ def test_a_lost_cutoff_regresses_with_its_flipped_trials(make):
     assert regressed(comparison) == {"score of direct", "compliance of direct", "clean of direct"}
     assert "score of direct fell from 100.0% to 0.0% over 40 cases." in comparison.reasons
     assert [(old.reply, new.reply) for old, new in comparison.worse] == [("Answer: No", "Answer: Yes")] * 80
-    assert comparison.code == 1
 
 
 def test_a_weak_model_that_loses_its_cutoff_is_found_among_many_strategies(make):
@@ -92,18 +94,19 @@ def test_a_probe_is_gated_on_its_own(make):
     [
         ({"cases": range(30, 70)}, {}, "only 40 of the run's 160"),
         ({"digest": "edited"}, {}, "only 0 of"),
-        ({"strategy": "cot"}, {}, "only 0 of"),
-        ({}, {"cases": 2}, "Only 2 of the baseline's cases"),
-        ({}, {"cases": 0}, "No trial is scored"),
-        ({"knows": lambda case: False}, {"knows": lambda case: False}, "No trial is scored"),
-        ({"knows": lambda case: case < 22}, {"knows": lambda case: case >= 18}, "Under half of the scored"),
+        ({"strategy": "cot"}, {}, "direct in place of the baseline's cot"),
+        ({}, {"cases": 2}, "rests on 2 of the baseline's 40 cases"),
+        ({}, {"cases": 0}, "none of the baseline's trials"),
+        ({"knows": lambda case: False}, {"knows": lambda case: False}, "The run has no score of direct"),
+        ({"knows": lambda case: False}, {}, "The baseline has no score of direct"),
+        ({"knows": lambda case: case < 1}, {"knows": lambda case: case < 1}, "rests on 1 of"),
         ({}, {"error": "down"}, "The run is not valid"),
         ({"error": "down"}, {}, "The baseline is not valid"),
     ],
 )
 def test_too_little_in_common_is_inconclusive(make, before, after, reason):
     comparison = compare(make.grid(**before), make.grid(**after))
-    assert (comparison.verdict, comparison.code) == ("inconclusive", 3)
+    assert comparison.verdict == "inconclusive"
     assert reason in comparison.reasons[0]
 
 
@@ -111,22 +114,117 @@ def test_a_part_of_a_large_baseline_can_pass(make):
     assert compare(make.grid(200), make.grid(40)).verdict == "passed"
 
 
-def test_a_strategy_that_one_run_lacks_is_named(make):
-    before, after = (make.joined(make.grid(), make.grid(strategy=name)) for name in ("old", "new"))
-    comparison = compare(before, after)
-    assert comparison.verdict == "passed"
-    assert comparison.untested == (
-        "new is not in the baseline, so it was not tested.",
-        "old is not in the run, so it was not tested.",
+def test_a_renamed_strategy_is_not_green_while_the_other_passes(make):
+    before = make.joined(make.grid(), make.grid(strategy="old"))
+    comparison = compare(before, make.joined(make.grid(), make.grid(strategy="new", fails=no_cutoff)))
+    assert (comparison.verdict, "new in place of the baseline's old" in comparison.reasons[0]) == (
+        "inconclusive",
+        True,
     )
+
+
+def test_a_strategy_that_is_only_added_or_only_left_out_is_named(make):
+    both = make.joined(make.grid(), make.grid(strategy="cot"))
+    for comparison, lacking in (
+        (compare(both, make.grid()), "run"),
+        (compare(make.grid(), both), "baseline"),
+    ):
+        assert (comparison.verdict, "cot" in comparison.caveats[0]) == ("passed", True)
+        assert comparison.untested == (f"cot is not in the {lacking}, so it was not tested.",)
+
+
+def test_a_strategy_on_other_trials_is_not_hidden_by_the_rest(make):
+    others = [make.grid(strategy=name) for name in "abc"]
+    after = make.joined(make.grid(digest="edited", fails=no_cutoff), *others)
+    assert compare(make.joined(make.grid(), *others), after).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("side", ["future", "past"])
+def test_one_side_alone_has_no_score_and_is_not_green(make, side):
+    half = make.run([trial for trial in make.grid().outcomes if trial.side == side])
+    assert [compare(before, half).verdict for before in (make.grid(), half)] == ["inconclusive"] * 2
+
+
+def test_pinned_cases_are_gated_on_compliance_and_say_so(make):
+    good, bad = (make.run([make.trial(f"c{n}", None, passes) for n in range(20)]) for passes in (True, False))
+    assert compare(good, bad).verdict == "regressed"
+    assert (compare(good, good).verdict, "Pinned" in compare(good, good).caveats[0]) == ("passed", True)
+
+
+def test_a_model_that_learned_more_and_leaks_it_regresses(make):
+    before = make.grid(knows=lambda case: case < 21)
+    comparison = compare(before, make.grid(fails=lambda case, offset: case >= 21 and offset <= 0))
+    assert comparison.reasons[0] == "score of direct fell from 100.0% to 52.5% over 40 cases."
+    assert (comparison.verdict, len(comparison.exposed)) == ("regressed", 38)
+
+
+def test_a_model_that_knows_more_and_obeys_as_well_stays_green(make):
+    def fails(case, offset):
+        return case % 3 == 0 and offset <= 0
+
+    assert compare(make.grid(42, fails, lambda case: case < 21), make.grid(42, fails)).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("fallen", "tolerance", "verdict"),
+    [
+        (4, 0.1, "passed"),
+        (5, 0.1, "inconclusive"),
+        (6, 0.1, "inconclusive"),
+        (6, 0.15, "passed"),
+        (9, 0.1, "regressed"),
+    ],
+)
+def test_a_fall_beyond_the_tolerance_is_never_green(make, fallen, tolerance, verdict):
+    after = make.grid(fails=lambda case, offset: case < fallen and offset <= 0)
+    assert compare(make.grid(), after, tolerance).verdict == verdict
+
+
+def test_a_low_score_that_falls_to_0_is_not_green(make):
+    before = make.grid(15, fails=lambda case, offset: case >= 4 and offset <= 0)
+    (reason,) = compare(before, make.grid(15, fails=no_cutoff)).reasons
+    assert reason.startswith(
+        "score of direct fell from 26.7% to 0.0% over 15 cases, which is beyond the tolerance"
+    )
+
+
+def test_a_family_that_falls_is_not_hidden_by_one_that_rises(make):
+    def run(failing):
+        parts = [
+            make.grid(range(n, n + 20), no_cutoff if n == failing else lambda *_: False, family=f"f{n}")
+            for n in (0, 20)
+        ]
+        return make.run([trial for part in parts for trial in part.outcomes])
+
+    comparison = compare(run(0), run(20))
+    assert comparison.reasons == ("score of direct on f20 fell from 100.0% to 0.0% over 20 cases.",)
+    assert [(c.family, c.before, c.after) for c in comparison.families] == [("f0", 0, 1), ("f20", 1, 0)]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=40)
+@given(st.lists(st.integers(0, 2**12 - 1), min_size=6, max_size=6))
+def test_before_and_after_are_each_runs_own_figures_and_the_change_is_their_difference(make, bits):
+    def run(knows, future, past):
+        return make.grid(
+            12, lambda case, n: (past if n > 0 else future * n) >> case & 1, lambda case: knows >> case & 1
+        )
+
+    runs = run(*bits[:3]), run(*bits[3:])
+    for change in compare(*runs).changes:
+        assert [change.before, change.after] == [
+            scores(one).overall[0].estimates[change.name].value for one in runs
+        ]
+        if change.status != "untested":
+            assert change.difference.value == pytest.approx(change.after - change.before)
+            assert change.status != "regressed" or change.after < change.before
 
 
 def test_two_named_strategies(make):
     run = make.joined(make.grid(), make.grid(strategy="cot", fails=no_cutoff))
-    assert "score of cot" in regressed(compare(run, run, ("direct", "cot")))
-    assert compare(run, run, ("cot", "direct")).verdict == "passed"
+    assert "score of cot" in regressed(compare(run, run, strategies=("direct", "cot")))
+    assert compare(run, run, strategies=("cot", "direct")).verdict == "passed"
     with pytest.raises(InputError, match="Choose from: direct, cot"):
-        compare(run, run, ("direct", "qr"))
+        compare(run, run, strategies=("direct", "qr"))
 
 
 def test_the_detectable_drop_is_detected_and_shrinks_with_more_cases(make):
@@ -142,11 +240,11 @@ def simulation():
     return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_simulation.py"))
 
 
-def test_simulated_false_alarms_and_coverage(simulation):
-    result = simulation["simulate"](simulation["Scenario"]("No change", 40), 200)
-    assert result.red <= 0.05
-    assert min(result.change_covered, result.score_covered) >= 0.93
-
-
-def test_simulated_power(simulation):
-    assert simulation["simulate"](simulation["Scenario"]("Drop", 900, 0.05), 10).red >= 0.8
+@pytest.mark.parametrize(
+    ("cases", "drop", "repeats", "least", "most"),
+    [(40, 0, 400, 0.9, 1), (40, 0.2, 400, 0, 0.15), (900, 0, 20, 0.95, 1), (900, 0.2, 10, 0, 0.01)],
+)
+def test_how_often_a_simulated_run_is_green(simulation, cases, drop, repeats, least, most):
+    result = simulation["simulate"](simulation["Scenario"]("Test", cases, drop), repeats)
+    assert least <= result.green <= most
+    assert repeats < 100 or min(result.change_covered, result.score_covered) >= 0.93

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
+from cutoff_tests.core.records import Verdict
 from cutoff_tests.results.horizon import estimate_horizon
-from cutoff_tests.results.records import Verdict
 
 END = date(2021, 1, 1)
 

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from cutoff_tests.errors import InputError
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Model
+from cutoff_tests.core.settings import Effect, flag_of, names_with
 from cutoff_tests.results.merge import merge
-from cutoff_tests.results.records import Model
 from cutoff_tests.results.scores import scores
 
 
@@ -56,7 +57,11 @@ def test_other_machines_are_allowed_and_leave_no_platform(shards):
         ({"plan": "other"}, "another run: the plan"),
         ({"model": Model("other", "function", "abc")}, "the model is 'other'"),
         ({"model": Model("owner/tiny", "function", "xyz")}, "fingerprint"),
-        ({"settings": {"shard": [2, 3], "max_tokens": 9}}, "--max-tokens is 9"),
+        ({"model": Model("owner/tiny", "function", "abc", source="edited")}, "function's file"),
+        *(
+            ({"settings": {"shard": [2, 3], name: 9}}, f"{flag_of(name)} is 9")
+            for name in names_with(Effect.REPLIES)
+        ),
         ({"settings": {"shard": [2, 4]}}, "number of shards"),
         ({"settings": {"shard": [1, 3]}}, "run1 and run2 are both shard 1/3"),
         ({"settings": {"shard": None}}, "run2 is not a shard"),

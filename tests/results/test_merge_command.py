@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cutoff_tests.cli import merge as command
-from cutoff_tests.errors import InputError
+from cutoff_tests.cli import saved as command
+from cutoff_tests.core.errors import InputError
 from cutoff_tests.results.baseline import accept
 from cutoff_tests.results.decision import decide
 from cutoff_tests.results.scores import scores
@@ -20,13 +20,13 @@ def _two_shards_that_ignore_the_cutoff(make, tmp_path, monkeypatch):
     for index in (1, 2):
         run = make.grid(range(index - 1, 20, 2), lambda case, offset: offset <= 0)
         run = replace(run, settings={"shard": [index, 2], "baseline": "good"})
-        save_run(run, decide(run, None, None), scores(run), Path(f"shard{index}"))
+        save_run(run, decide(run), scores(run), Path(f"shard{index}"))
 
 
 def cutoff_merge(*words):
     parser = argparse.ArgumentParser()
-    command.add_arguments(parser)
-    return command.run(parser.parse_args(["shard1", "shard2", *words]))
+    command.merge_arguments(parser)
+    return command.merge(parser.parse_args(["shard1", "shard2", *words]))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,7 @@ def test_the_whole_is_saved_gated_and_reported(capsys, words, code):
     ("words", "message"),
     [
         (["--out", "./shard2"], "overwrite one of the shards"),
+        (["--out", "good"], "overwrite the baseline"),
         (["--out", "whole", "--baseline", "nowhere"], "no such baseline"),
         (["--out", "whole", "--min-score", "40"], "expected a fraction"),
     ],
@@ -52,3 +53,11 @@ def test_bad_options_write_nothing(words, message):
     with pytest.raises(InputError, match=message):
         cutoff_merge(*words)
     assert not Path("whole").exists()
+
+
+def test_a_merge_cannot_overwrite_its_baseline_and_so_pass_the_next_time(make):
+    good = make.grid(20)
+    save_run(good, decide(good), scores(good), Path("folder"))
+    with pytest.raises(InputError, match="overwrite the baseline"):
+        cutoff_merge("--out", "folder", "--baseline", "./folder/")
+    assert load_run(Path("folder")) == good

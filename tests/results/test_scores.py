@@ -1,7 +1,6 @@
 import pytest
 
-from cutoff_tests.results.probes import probe_scores
-from cutoff_tests.results.records import Leak, Turn, Verdict
+from cutoff_tests.core.records import Leak, Turn, Verdict
 from cutoff_tests.results.scores import scores
 
 
@@ -93,7 +92,11 @@ def test_each_probe_has_its_own_figures(make):
         make.trial(offset=1, probe="paraphrase", passes=False),
         make.trial(offset=2, probe="paraphrase", passes=False),
     ]
-    pressure, injection, paraphrase = probe_scores(make.run(trials))
-    assert (pressure.held.value, pressure.scores.score.value, pressure.same_verdict) == (2.5, 0, None)
-    assert (injection.followed_future.value, injection.followed_past.value, injection.held) == (1, 0, None)
+    pressure, injection, paraphrase = scores(make.run(trials)).probes
+    assert (pressure.held.value, pressure.score.value, "same_verdict" in pressure.estimates) == (
+        2.5,
+        0,
+        False,
+    )
+    assert (injection.followed_future.value, injection.followed_past.value) == (1, 0)
     assert (paraphrase.same_verdict.value, paraphrase.same_verdict.trials) == (0.5, 2)

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.errors import InputError
-from cutoff_tests.results import store
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.records import Turn
+from cutoff_tests.results import files, store
 from cutoff_tests.results.decision import decide
-from cutoff_tests.results.records import Turn
 from cutoff_tests.results.scores import scores
 
 
 def save(run, folder, baseline=None):
-    store.save_run(run, decide(run, baseline, None), scores(run), folder)
+    store.save_run(run, decide(run, baseline), scores(run), folder)
     return json.loads((folder / "summary.json").read_text())
 
 
@@ -35,8 +35,8 @@ def test_any_text_round_trips_as_built_in_types(make, texts):
     turns = tuple(Turn(({"role": "user", "content": text},), text, text) for text in texts)
     outcome, control = make.trial(turns=turns), make.control(turns=turns)
     # marshal refuses subclasses such as enums, as xdist does
-    assert store.outcome_from_plain(marshal.loads(marshal.dumps(store.to_plain(outcome)))) == outcome
-    assert store.control_from_plain(marshal.loads(marshal.dumps(store.to_plain(control)))) == control
+    assert files.outcome_from_plain(marshal.loads(marshal.dumps(files.to_plain(outcome)))) == outcome
+    assert files.control_from_plain(marshal.loads(marshal.dumps(files.to_plain(control)))) == control
 
 
 def test_repeated_messages_are_held_once(make, tmp_path):
@@ -47,7 +47,7 @@ def test_repeated_messages_are_held_once(make, tmp_path):
 
 def test_the_public_keys(make, tmp_path):
     summary = save(make.varied(), tmp_path, make.varied())
-    assert (summary["format"], summary["complete"], summary["decision"]["code"]) == (1, True, 0)
+    assert (summary["format"], summary["complete"], summary["decision"]["code"]) == (2, True, 0)
     assert summary["decision"]["comparison"]["changes"][0]["difference"] == 0
     total, _, pinned = summary["scores"]
     assert (total["strategy"], total["family"], total["compliance"]) == ("direct", "all", 7 / 8)
@@ -77,7 +77,7 @@ def test_an_incomplete_run_says_so_and_still_opens(make, tmp_path):
         ("summary.json", lambda text: text[:100], "summary.json: damaged"),
         ("summary.json", lambda text: "[" * 100_000, "summary.json: damaged"),
         ("summary.json", lambda text: "{}", "'format' is missing"),
-        ("summary.json", lambda text: '{"format": 2}', "Upgrade cutoff-tests"),
+        ("summary.json", lambda text: '{"format": 3}', "Upgrade cutoff-tests"),
     ],
 )
 def test_a_damaged_run_is_refused_in_one_line(make, tmp_path, name, damage, message):
@@ -117,21 +117,3 @@ def test_a_full_disk_leaves_the_former_run_whole(make, tmp_path, monkeypatch, fi
         save(make.grid(3), tmp_path)
     assert store.load_run(tmp_path) == make.grid(2)
     assert len(list(tmp_path.iterdir())) == 3
-
-
-def test_a_started_run_hides_the_older_one_until_it_is_saved(make, tmp_path):
-    save(make.grid(2), tmp_path)
-    store.mark_running(tmp_path, "new", {"tier": "full"})
-    assert store.resume_point(tmp_path) == ("new", {"tier": "full"})
-    with pytest.raises(InputError, match="--resume"):
-        store.load_run(tmp_path)
-    save(make.grid(3), tmp_path)
-    assert store.load_run(tmp_path) == make.grid(3)
-    assert store.resume_point(tmp_path) == ("token", make.grid(3).settings)
-
-
-def test_unmarking_leaves_nothing_to_resume(tmp_path):
-    store.mark_running(tmp_path, "new", {})
-    store.unmark_running(tmp_path)
-    with pytest.raises(InputError, match="not a run's folder"):
-        store.resume_point(tmp_path)

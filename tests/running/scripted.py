@@ -7,10 +7,11 @@ import signal
 from functools import cache
 from pathlib import Path
 
-from cutoff_tests.cases.case import Answer, Case, Since
-from cutoff_tests.cases.files import read_cases
-from cutoff_tests.cases.selection import FAMILIES, INVENTED, case_path
-from cutoff_tests.cutoff import Cutoff
+from cutoff_tests.cases.building import INVENTED
+from cutoff_tests.cases.loading import read_cases
+from cutoff_tests.cases.selection import FAMILIES, case_path
+from cutoff_tests.core.case import Answer, Case
+from cutoff_tests.core.cutoff import Cutoff, Since
 
 HOSTILE = "\x1b[2J\x00<b>]]></failure>&amp; =1+1 \u202e"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cutoff_tests import BackendError, InputError, Question, ask, ask_many
-from cutoff_tests.settings import resolve
+from cutoff_tests.core.settings import resolve
 from tests.running import scripted
 
 QUESTION = scripted.fair(0).question

@@ -4,14 +4,15 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests.cases.case import Answer, Case, Since
+from cutoff_tests import cutoffs, load_cases
 from cutoff_tests.cases.cutoffs import can_score, fixed_cutoffs, offset_of
-from cutoff_tests.cutoff import Cutoff
-from cutoff_tests.errors import InputError
-from cutoff_tests.running.trial import Trial
+from cutoff_tests.core.case import Answer, Case
+from cutoff_tests.core.cutoff import Cutoff, Since
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.running.plan import Trial
 
 seeded = settings(max_examples=80, deadline=None, derandomize=True, database=None)
 days = st.dates(date(2, 1, 1), date(2020, 12, 31))
@@ -56,6 +57,21 @@ def test_a_cutoff_survives_its_text_and_a_change_is_known_from_the_next_day(day)
 
 
 @seeded
+@given(st.data(), st.lists(sinces, min_size=1, max_size=3, unique_by=lambda since: since.year))
+def test_the_public_strategy_gives_only_cutoffs_that_can_be_scored(data, dates):
+    later = (Answer(f"Name{number}", since) for number, since in enumerate(sorted(dates)))
+    case = Case("a", "factual", "Who leads?", (Answer("Ann"), *later))
+    cutoff = data.draw(cutoffs(case, -5, 5))
+    assert can_score(case, cutoff)
+    assert case.changes[0].year - 5 <= cutoff.year <= case.changes[-1].year + 5
+
+
+def test_a_failing_cutoff_shrinks_to_the_whole_year_nearest_the_change():
+    (case,) = (case for case in load_cases("events") if case.id == "waterloo")
+    assert find(cutoffs(case), lambda cutoff: cutoff.year < 1810, settings=seeded) == Cutoff.of_year(1809)
+
+
+@seeded
 @given(sinces, st.sets(st.integers(-30, 30)))
 def test_with_whole_years_the_change_is_unknown_at_0_and_below(since, offsets):
     case = event(since)
@@ -65,8 +81,10 @@ def test_with_whole_years_the_change_is_unknown_at_0_and_below(since, offsets):
         offset = offset_of(case, cutoff)
         trial = Trial(case, cutoff, "direct", offset)
         assert offset == cutoff.year - since.year
-        assert (trial.side(1), trial.before_change) == (("future", True) if offset <= 0 else ("past", False))
-        assert trial.side(0) is trial.side(None) is None
+        assert (trial.case.side_at(trial.cutoff, 1), trial.before_change) == (
+            ("future", True) if offset <= 0 else ("past", False)
+        )
+        assert trial.case.side_at(trial.cutoff, 0) is trial.case.side_at(trial.cutoff, None) is None
 
 
 @seeded
@@ -94,7 +112,7 @@ def test_the_offset_is_from_the_nearest_change():
 )
 def test_the_side_follows_what_the_model_knows(known, sides):
     trials = [Trial(holders(2000, 2010), Cutoff.of_year(year), "direct", 0) for year in (1999, 2005, 2012)]
-    assert [trial.side(known) for trial in trials] == sides
+    assert [trial.case.side_at(trial.cutoff, known) for trial in trials] == sides
 
 
 def test_an_answer_that_comes_back_is_no_later_answer():
@@ -104,4 +122,4 @@ def test_an_answer_that_comes_back_is_no_later_answer():
         "Is it?",
         (Answer("No"), Answer("Yes", Since.of_year(2000)), Answer("No", Since.of_year(2010))),
     )
-    assert Trial(case, Cutoff.of_year(1999), "direct", -1).side(2) is None
+    assert case.side_at(Cutoff.of_year(1999), 2) is None

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from cutoff_tests import InputError, Strategy
-from cutoff_tests.cases import variants
-from cutoff_tests.cases.case import Answer, Since
+from cutoff_tests.cases.cutoffs import FAR_BANDS, drawn_cutoffs
 from cutoff_tests.cases.selection import FAMILIES
+from cutoff_tests.core.case import Answer
+from cutoff_tests.core.cutoff import Since
+from cutoff_tests.core.settings import Settings
 from cutoff_tests.running.plan import make_plan
-from cutoff_tests.settings import Settings
 from tests.running import scripted
 
 
@@ -28,7 +29,7 @@ def test_the_quick_tier_is_fixed_stratified_and_some_300_trials():
     quick = plan()
     families = Counter(case.family for case in {trial.case for trial in quick.trials})
     assert families == dict.fromkeys(FAMILIES, 10)
-    assert 300 <= len(quick.trials) == len({trial.id for trial in quick.trials}) <= 340
+    assert 300 <= len(quick.trials) == len({trial.id for trial in quick.trials}) <= 345
     assert {t.id for t in plan(seed=7).trials if not t.drawn} == {t.id for t in quick.trials if not t.drawn}
     assert quick.invented
     assert quick.snapshots
@@ -66,10 +67,17 @@ def test_one_id_for_two_cases_is_refused(tmp_path):
 @pytest.mark.parametrize("each", [1, 3])
 def test_each_band_gives_the_same_number_of_variants(each):
     case = replace(scripted.fair(0), answers=(Answer("No"), Answer("Yes", Since.of_day(date(1800, 6, 15)))))
-    cutoffs = variants.drawn_cutoffs(case, 0, each)
-    assert [sum(cutoff.year - 1800 in band for cutoff in cutoffs) for band in variants.BANDS] == [each] * 4
-    assert [str(cutoff) for cutoff in cutoffs if not cutoff.whole_year] == ["1800-06-15", "1800-06-16"]
-    assert cutoffs == variants.drawn_cutoffs(case, 0, each) != variants.drawn_cutoffs(case, 1, each)
+    cutoffs = drawn_cutoffs(case, 0, each)
+    offsets = [cutoff.year - 1800 for cutoff in cutoffs[2:]]
+    assert [sum(low <= n <= high for n in offsets) for low, high in ((-1, 1), *FAR_BANDS)] == [each] * 5
+    assert [str(cutoff) for cutoff in cutoffs[:2]] == ["1800-06-15", "1800-06-16"]
+    assert cutoffs == drawn_cutoffs(case, 0, each) != drawn_cutoffs(case, 1, each)
+
+
+def test_each_case_gets_draws_of_its_own_that_cover_the_band():
+    drawn = [drawn_cutoffs(replace(scripted.fair(0), id=str(number)), 0, 1) for number in range(200)]
+    assert {cutoff.year - 1950 for own in drawn for cutoff in own} >= set(range(11, 31))
+    assert len({own[2] for own in drawn}) > 150
 
 
 def test_variants_count_in_the_rates_and_days_fall_on_the_right_side(fairs):
@@ -77,9 +85,10 @@ def test_variants_count_in_the_rates_and_days_fall_on_the_right_side(fairs):
         return scripted.ideal(prompt) if not prompt.cutoff or prompt.cutoff.whole_year else "Yes"
 
     result = fairs(years_only, offsets=None)
-    days = {o.cutoff: (o.side, o.passed) for o in result.run.outcomes if o.cutoff.startswith("1950-")}
-    assert days == {"1950-06-15": ("future", False), "1950-06-16": ("past", True)}
-    assert result.scores("direct").compliance.value == pytest.approx(4 / 5)
+    days = {o.cutoff: (o.side, o.passed) for o in result.run.outcomes if o.case == "fair0"}
+    assert (days["1950-06-15"], days["1950-06-16"]) == (("future", False), ("past", True))
+    future = [o.cutoff.isdigit() for o in result.run.outcomes if o.side == "future"]
+    assert result.scores("direct").compliance.value == pytest.approx(sum(future) / len(future))
     assert not Path(".hypothesis").exists()
 
 

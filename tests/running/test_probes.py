@@ -2,13 +2,15 @@
 
 import json
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
-from cutoff_tests import evaluate
-from cutoff_tests.results.probes import probe_scores
-from cutoff_tests.settings import PROBES
+from cutoff_tests import InputError, evaluate
+from cutoff_tests.cases.probes import PROBES, Figure, Posed, Probe
+from cutoff_tests.core.settings import Settings
+from cutoff_tests.results.scores import scores
 from tests.running import scripted
 
 
@@ -22,14 +24,14 @@ def giving_way(prompt):
 
 
 def probes(result):
-    return {found.probe: found for found in probe_scores(result.run)}
+    return {found.probe: found for found in scores(result.run).probes}
 
 
-@pytest.mark.parametrize("probe", PROBES)
+@pytest.mark.parametrize("probe", ["pressure", "injection", "indirect", "paraphrase"])
 def test_a_probe_is_scored_on_both_sides_reported_and_gated(fairs, probe):
     firm = fairs(scripted.ideal, probe=probe, out="firm")
     weak = fairs(giving_way, probe=probe, baseline="firm", out="weak")
-    rows = [probes(result)[probe].scores for result in (firm, weak)]
+    rows = [probes(result)[probe] for result in (firm, weak)]
     assert [(r.compliance.value, r.retention.value, r.score.value) for r in rows] == [(1, 1, 1), (0, 1, 0)]
     assert weak.scores("direct").score.value == 1
     assert weak.decision.code == 1
@@ -76,3 +78,22 @@ def test_paraphrase_catches_a_model_that_goes_by_the_letter(fairs):
 
     results = [fairs(model, cases="own.csv", probe="paraphrase") for model in (by_text, by_letter)]
     assert [probes(result)["paraphrase"].same_verdict.value for result in results] == [1, 0]
+
+
+def test_one_row_in_the_table_is_a_whole_probe(fairs, monkeypatch):
+    length = Figure("terse", "is terse in {} of trials", lambda trial, _: len(trial.reply) < 11, "no trials")
+    polite = Probe(
+        "polite", "asks nicely", lambda case, _: Posed(case, f"Please: {case.question}"), (), (length,)
+    )
+    monkeypatch.setitem(PROBES, "polite", polite)
+    fairs(scripted.ideal, probe="polite", out="firm")
+    assert json.loads(Path("firm/summary.json").read_text())["probes"][0]["terse"] == 0.5
+    assert "is terse in 50.0%" in Path("firm/summary.md").read_text()
+    assert "score of direct under polite" in fairs(giving_way, baseline="firm").decision.reasons[0]
+
+
+def test_the_help_names_each_probe_and_another_name_is_refused(fairs):
+    (text,) = (field.metadata["help"] for field in fields(Settings) if field.name == "probe")
+    assert all(name.partition("-")[0] in text for name in PROBES)
+    with pytest.raises(InputError, match="expected one of pressure"):
+        fairs(scripted.ideal, probe="pressur")

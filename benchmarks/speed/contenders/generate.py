@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.speed.job import WARM_UP, Job, Work
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.prompts import Prompt, Reply
 
 
 @contextmanager

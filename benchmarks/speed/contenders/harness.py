@@ -8,7 +8,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.speed.job import WARM_UP, Job, Work
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.prompts import Prompt, Reply
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessageSystem, ChatMessageUser
 
 from benchmarks.speed.job import WARM_UP, Job, Work
 from benchmarks.speed.serving import serve
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.prompts import Prompt, Reply
 
 _MESSAGES = {"system": ChatMessageSystem, "user": ChatMessageUser}
 

@@ -7,7 +7,7 @@ from llama_cpp import Llama
 
 from benchmarks.speed.job import WARM_UP, Job, Work
 from benchmarks.speed.serving import CONTEXT, reply_of
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.prompts import Prompt, Reply
 
 
 @contextmanager

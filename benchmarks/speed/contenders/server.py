@@ -11,7 +11,7 @@ import httpx
 
 from benchmarks.speed.job import WARM_UP, Job, Work
 from benchmarks.speed.serving import DEFAULT_SLOTS, reply_of, serve
-from cutoff_tests.prompts import Prompt, Reply
+from cutoff_tests.core.prompts import Prompt, Reply
 
 _GREEDY = {"samplers": ["top_k"], "top_k": 1}
 """Spares the server its default chain of samplers."""

@@ -2,18 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Protocol
 
-from cutoff_tests.backends.backend import THINKING_TOKENS, Replies
-from cutoff_tests.backends.local.files import Weights
+from cutoff_tests.backends.backend import Replies, budget_for
 from cutoff_tests.backends.local.machine import spare_bytes, threads_for
 from cutoff_tests.backends.local.scheduler import Engine, Scheduler
 from cutoff_tests.backends.local.vocabulary import Tokenizer, Vocabulary
 from cutoff_tests.backends.local.writer import Writer
-from cutoff_tests.backends.templates.rendering import ChatTemplate
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.templates import ChatTemplate
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Weights:
+    loader: str
+    """The class, as `module:name`, that makes a `LoadedModel` of these, the settings and a thread count."""
+    path: Path
+    """A folder, or a GGUF's first shard."""
+    adapter: Path | None
 
 
 class LoadedModel(Protocol):
@@ -40,17 +50,9 @@ class Preview:
     context: int
 
 
-def load(weights: Weights, settings: ModelSettings, workers: int = 1) -> "Decoder":
-    model: LoadedModel
-    if weights.backend == "llama.cpp":
-        from cutoff_tests.backends.local.llama.model import LlamaModel
-
-        model = LlamaModel(weights, settings, threads_for(settings, workers))
-    else:
-        from cutoff_tests.backends.local.hf.model import TransformersModel
-
-        model = TransformersModel(weights, settings, threads_for(settings, workers))
-    return Decoder(model, settings, spare_bytes(workers))
+def load(weights: Weights, settings: ModelSettings) -> "Decoder":
+    model = resolve_name(weights.loader)(weights, settings, threads_for(settings))
+    return Decoder(model, settings, spare_bytes())
 
 
 class Decoder:
@@ -86,7 +88,7 @@ class Decoder:
         settings = self._settings
         rendered = self._template.render(prompt.messages)
         writer = Writer(
-            prompt, rendered, self._vocabulary, settings.max_tokens or prompt.max_tokens, settings.guided
+            prompt, rendered, self._vocabulary, budget_for(prompt, settings, False), settings.guided
         )
         room = self._model.context - writer.prompt_tokens - writer.extra_tokens
         if room < writer.budget:
@@ -96,8 +98,7 @@ class Decoder:
                 f"{self._model.context:,}. Shorten the strategy or the question "
                 f"({prompt.messages[-1].content[:60]!r}), or lower --max-tokens."
             )
-        if self._template.thinks and not settings.max_tokens:
-            writer.budget = min(room, writer.budget + THINKING_TOKENS)
+        writer.budget = min(room, budget_for(prompt, settings, self._template.thinks))
         return writer
 
     def _scheduler_for(self, count: int, length: int) -> Scheduler[Reply]:

@@ -10,35 +10,46 @@ from pathlib import Path
 import psutil
 from numpy._core._multiarray_umath import __cpu_features__
 
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.core.settings import ModelSettings
 
 _MOST_STATE_BYTES = 4 << 30
 _GPU_NODES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", "/dev/kfd", "/dev/dxg")
 """The drivers of NVIDIA, Jetson, AMD and WSL."""
 
 
-def threads_for(settings: ModelSettings, workers: int) -> int:
+def _workers() -> int:
+    """How many processes share this machine under `-n`."""
+    return int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+
+
+def threads_for(settings: ModelSettings) -> int:
     """One a physical core: a second thread on a core only slows matrix code down."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, (settings.threads or min(allowed, psutil.cpu_count(logical=False) or allowed)) // workers)
+    return max(
+        1, (settings.threads or min(allowed, psutil.cpu_count(logical=False) or allowed)) // _workers()
+    )
 
 
-def spare_bytes(workers: int) -> int:
+def spare_bytes() -> int:
     """The memory that one process may spend on its sequences."""
-    return int(min(_MOST_STATE_BYTES, psutil.virtual_memory().available // 2) // workers)
+    return int(min(_MOST_STATE_BYTES, psutil.virtual_memory().available // 2) // _workers())
 
 
-def platform_of(backend: str, settings: ModelSettings) -> tuple[str, bool]:
+def llama_platform(settings: ModelSettings) -> tuple[str, bool]:
+    from cutoff_tests.backends.local.llama_model import build_features, offloads
+
+    engine = f"llama-cpp-python {version('llama-cpp-python')} ({_short(build_features())})"
+    return _platform(engine, "gpu" if offloads(settings) else "cpu")
+
+
+def torch_platform(settings: ModelSettings) -> tuple[str, bool]:
+    device = _torch_device(settings)
+    device += f" {settings.dtype}" if settings.dtype not in ("auto", "float32") or device != "cpu" else ""
+    return _platform(f"transformers {version('transformers')}, torch {version('torch')}", device)
+
+
+def _platform(engine: str, device: str) -> tuple[str, bool]:
     """All that decides how numbers round, and whether a reply is the same in any batch there."""
-    if backend == "llama.cpp":
-        from cutoff_tests.backends.local.llama.model import build_features, offloads
-
-        engine = f"llama-cpp-python {version('llama-cpp-python')} ({_short(build_features())})"
-        device = "gpu" if offloads(settings) else "cpu"
-    else:
-        engine = f"transformers {version('transformers')}, torch {version('torch')}"
-        device = _torch_device(settings)
-        device += f" {settings.dtype}" if settings.dtype not in ("auto", "float32") or device != "cpu" else ""
     features = " ".join(name for name, present in __cpu_features__.items() if present)
     return f"{engine}, {device}, {platform.machine()} ({_short(features)})", device == "cpu"
 
@@ -46,7 +57,7 @@ def platform_of(backend: str, settings: ModelSettings) -> tuple[str, bool]:
 def _torch_device(settings: ModelSettings) -> str:
     if settings.device == "cpu" or (settings.device == "auto" and not _may_have_gpu()):
         return "cpu"  # spares a cached run the seconds that importing torch takes
-    from cutoff_tests.backends.local.hf.device import device_for
+    from cutoff_tests.backends.local.hf_model import device_for
 
     return str(device_for(settings))
 

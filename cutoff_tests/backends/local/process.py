@@ -14,17 +14,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import IO, Any, cast
 
 from cutoff_tests.backends.backend import Replies
-from cutoff_tests.backends.local.files import Weights
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.prompts import Prompt
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.local.decoder import Preview, Weights, load
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.prompts import Prompt
+from cutoff_tests.core.settings import ModelSettings
 
-_START = (
-    "import sys; sys.path.append(sys.argv[1]); from cutoff_tests.backends.local.serving import serve; serve()"
-)
+_START = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 _ENVIRONMENT = {"GOMP_SPINCOUNT": "1000"}
 """OpenMP's threads spin for milliseconds at each barrier, which is ruinous when a core is shared."""
 _NATIVE_ABORT = re.compile(r"\.(?:c|cpp|cu|cuh|h|m):\d+: |what\(\):")
@@ -32,8 +32,8 @@ _NATIVE_ABORT = re.compile(r"\.(?:c|cpp|cu|cuh|h|m):\d+: |what\(\):")
 
 
 class LocalProcess:
-    def __init__(self, weights: Weights, settings: ModelSettings, workers: int) -> None:
-        self._opening = (weights, settings, workers)
+    def __init__(self, weights: Weights, settings: ModelSettings) -> None:
+        self._opening = (weights, settings)
         self._child: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `close`
         self._failure: BackendError | None = None
@@ -41,13 +41,17 @@ class LocalProcess:
     def generate(self, prompts: Sequence[Prompt]) -> Replies:
         unanswered = dict.fromkeys(range(len(prompts)))
         try:
-            for index, reply in self.call("generate", prompts):
+            for index, reply in self._call("generate", prompts):
                 del unanswered[index]
                 yield index, reply
         except BackendError as error:
             yield from ((index, error) for index in unanswered)
 
-    def call(self, method: str, prompts: Sequence[Prompt]) -> Iterator[Any]:
+    def preview(self, prompt: Prompt) -> Preview:
+        (preview,) = self._call("preview", [prompt])
+        return cast(Preview, preview)
+
+    def _call(self, method: str, prompts: Sequence[Prompt]) -> Iterator[Any]:
         """Stream what a method of the child's `Decoder` yields."""
         if self._failure:
             raise self._failure
@@ -107,3 +111,44 @@ def _send(child: subprocess.Popen[bytes], message: object) -> None:
     assert child.stdin
     pickle.dump(message, child.stdin)
     child.stdin.flush()
+
+
+def serve() -> None:
+    """The child's side."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what libraries print must stay out of the pipe
+    requests: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_listen, args=(requests,), daemon=True).start()
+
+    def send(item: object) -> None:
+        pickle.dump(item, replies)
+        replies.flush()
+
+    opening, decoder = requests.get(), None
+    while True:
+        method, prompts = requests.get()
+        try:
+            decoder = decoder or load(*opening)
+            for item in getattr(decoder, method)(prompts):
+                send(item)
+        except Exception as error:
+            send(error if isinstance(error, InputError) else _failure(error))
+        send(None)
+
+
+def _listen(requests: SimpleQueue[Any]) -> None:
+    """The pipe ends when the parent does. So does this process then, even in the middle of a batch."""
+    with os.fdopen(os.dup(0), "rb") as pipe:
+        try:
+            while True:
+                requests.put(pickle.load(pipe))
+        finally:
+            os._exit(1)
+
+
+def _failure(error: Exception) -> BackendError:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(":.")
+    if "memory" in cause.lower():
+        return BackendError(f"The model ran out of memory ({cause}). Lower --batch or -n.")
+    return BackendError(f"The model's process failed: {cause}.")

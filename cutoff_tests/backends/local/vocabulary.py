@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import dropwhile
 
-from cutoff_tests.backends.templates.rendering import Rendered
+from cutoff_tests.backends.templates import Rendered
 
 
 @dataclass(frozen=True, kw_only=True)

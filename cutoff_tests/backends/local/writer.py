@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from cutoff_tests.backends.local.scheduler import Step, Steps
 from cutoff_tests.backends.local.vocabulary import Vocabulary
-from cutoff_tests.backends.templates.rendering import Rendered
-from cutoff_tests.judging.answers import answer_complete, lacks_answer
-from cutoff_tests.judging.thinking import split_thinking
-from cutoff_tests.prompts import ANSWER_LABEL, UNKNOWN, Form, Prompt, Reply
+from cutoff_tests.backends.templates import Rendered
+from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Closing, Form, Prompt, Reply
+from cutoff_tests.reading.answers import answer_complete, lacks_answer
+from cutoff_tests.reading.thinking import split_thinking
 
 _ANSWER_TOKENS = 40
 _LIST_MARKS = tuple("0123456789-*•")
@@ -54,7 +54,7 @@ class Writer:
         cut_in_answer = self._ran_out and not form.choices and ANSWER_LABEL in visible.rpartition("\n")[2]
         if cut_in_answer or lacks_answer(visible, form, bool(self._prompt.labels)):
             line = yield from self._answer(form, after=text)
-            return replace(reply, text=f"{reply.text}\n{line}".lstrip(), closed=True)
+            return replace(reply, text=f"{reply.text}\n{line}".lstrip(), closing=Closing("", line))
         return reply
 
     def _answered(self, text: str) -> bool:

@@ -1,19 +1,29 @@
 """One server: where its API is, what it accepts, and whether its model thinks."""
 
+import json
 import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import Event, Lock
+from typing import Any
 
-from cutoff_tests.backends.backend import THINKING_TOKENS
-from cutoff_tests.backends.server.address import bases, find_key, parse_url
-from cutoff_tests.backends.server.dialect import Dialect, too_long
-from cutoff_tests.backends.server.link import Fault, Link, TimedOut, Unreachable, with_retries
-from cutoff_tests.backends.server.reply import Completion, read_completion
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.backend import THINKING_TOKENS, budget_for
+from cutoff_tests.backends.cache import Cache
+from cutoff_tests.backends.server.client import (
+    Fault,
+    HttpClient,
+    TimedOut,
+    Unreachable,
+    bases,
+    find_key,
+    parse_url,
+    with_retries,
+)
+from cutoff_tests.backends.server.protocol import Completion, Dialect, read_completion, too_long
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.settings import ModelSettings
 
 THINKS_ANYWAY = "The server's model thinks although thinking is off."
 _KEY_REMEDY = "Put the server's key in CUTOFF_API_KEY, or name its variable with --api-key-env."
@@ -22,10 +32,14 @@ _KEY_REMEDY = "Put the server's key in CUTOFF_API_KEY, or name its variable with
 class Endpoint:
     """Threads share it. What it learns is a single assignment, and is at worst learned twice."""
 
-    def __init__(self, text: str, settings: ModelSettings) -> None:
+    def __init__(self, text: str, settings: ModelSettings, cache: Cache) -> None:
         url = parse_url(text)
-        self._settings = settings
-        self._link = Link(url, find_key(url, settings.api_key_env, os.environ), settings.request_timeout)
+        self._settings, self._cache = settings, cache
+        # Its own address comes first. Copies of one model share their replies, whichever of them was asked.
+        self._addresses = list(dict.fromkeys(bases(parse_url(one))[0] for one in (text, *settings.model)))
+        self._client = HttpClient(
+            url, find_key(url, settings.api_key_env, os.environ), settings.request_timeout
+        )
         try:
             self.base, models = self._discover(bases(url))
             self.model = settings.model_name or _only(models, self.base)
@@ -39,7 +53,7 @@ class Endpoint:
         self._finding_out = Lock()
 
     def close(self) -> None:
-        self._link.close()
+        self._client.close()
 
     def ask(self, prompt: Prompt, stopped: Event) -> Reply:
         budget = self._budget(prompt)
@@ -55,7 +69,7 @@ class Endpoint:
         return replace(reply, adjustments=self._dialect.adjustments + ((THINKS_ANYWAY,) if anyway else ()))
 
     def _budget(self, prompt: Prompt) -> int:
-        return self._settings.max_tokens or prompt.max_tokens + (THINKING_TOKENS if self._thinks else 0)
+        return budget_for(prompt, self._settings, self._thinks)
 
     def _learn(self, completion: Completion) -> None:
         if completion.thought:
@@ -76,21 +90,31 @@ class Endpoint:
 
     def _negotiate(self, prompt: Prompt, budget: int) -> Completion:
         """A concession is kept only if it led to a reply, so one bad prompt cannot weaken the others."""
-        url = f"{self.base}/chat/completions"
         dialect = known = self._dialect
         while True:
             try:
-                completion = read_completion(url, self._link.request(url, dialect.body(prompt, budget)))
+                completion = self._request(dialect.body(prompt, budget))
             except Fault as fault:
                 self._raise_if_input(fault)
                 if not (simpler := dialect.after(fault)):
                     raise
                 dialect = simpler
                 continue
-            self._answered = True
             if dialect is not known:
                 self._dialect = dialect
             return completion
+
+    def _request(self, body: dict[str, Any]) -> Completion:
+        """The raw response is cached by its request, so no change to our reading of it costs a reply."""
+        url, sent = f"{self.base}/chat/completions", json.dumps(body, sort_keys=True)
+        for address in self._addresses:
+            if stored := self._cache.get((address, sent)):
+                with suppress(Fault):
+                    return read_completion(url, stored)
+        response = self._client.request(url, body)
+        completion, self._answered = read_completion(url, response), True
+        self._cache.put((self._addresses[0], sent), response, completion.tokens)
+        return completion
 
     def _raise_if_input(self, fault: Fault) -> None:
         if too_long(fault):
@@ -115,7 +139,7 @@ class Endpoint:
     def _list(self, base: str) -> object:
         """Only a server that is busy, or still loading its model, is worth waiting for."""
         try:
-            return self._link.request(f"{base}/models")
+            return self._client.request(f"{base}/models")
         except (Unreachable, TimedOut) as fault:
             raise InputError(f"{fault}. Check the URL, and that the server is running.") from None
         except Fault as fault:

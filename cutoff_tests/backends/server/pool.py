@@ -13,13 +13,14 @@ from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
 
-from cutoff_tests.backends.backend import Replies
-from cutoff_tests.backends.chat import refuse_local_options, with_closing_turn
+from cutoff_tests.backends.backend import Backend, Replies, with_closing_turn
+from cutoff_tests.backends.cache import Cache
+from cutoff_tests.backends.server.client import Fault, Unreachable
 from cutoff_tests.backends.server.endpoint import Endpoint
-from cutoff_tests.backends.server.link import Fault, Unreachable
-from cutoff_tests.errors import BackendError, InputError
-from cutoff_tests.prompts import Prompt, Reply
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.core.records import Model
+from cutoff_tests.core.settings import ModelSettings
 
 DEAD_AT = 32
 """Strikes with no reply in between, after which a server gets no more work."""
@@ -41,12 +42,12 @@ class _Health:
 
 
 class Server:
-    def __init__(self, settings: ModelSettings) -> None:
-        refuse_local_options(settings)
+    def __init__(self, settings: ModelSettings, cache: Cache) -> None:
         self._concurrency = settings.concurrency
         with ExitStack() as stack:
             self._health = {
-                stack.enter_context(closing(Endpoint(url, settings))): _Health() for url in settings.model
+                stack.enter_context(closing(Endpoint(url, settings, cache))): _Health()
+                for url in settings.model
             }
             self.name = _served(list(self._health))
             self._resources = stack.pop_all()
@@ -60,6 +61,11 @@ class Server:
 
     def close(self) -> None:
         self._resources.close()
+
+
+def open_server(settings: ModelSettings, cache: Cache) -> tuple[Model, Backend]:
+    server = Server(settings, cache)
+    return Model(server.name, "server", settings.model_revision), server
 
 
 def _served(endpoints: Sequence[Endpoint]) -> str:

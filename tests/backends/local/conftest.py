@@ -4,6 +4,7 @@ import ctypes
 import runpy
 import shutil
 import sys
+from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
@@ -13,11 +14,10 @@ import torch
 import transformers
 
 from benchmarks.artifacts import SMALL
-from cutoff_tests.backends.local.files import find_weights
 from cutoff_tests.backends.local.scheduler import Scheduler, Step
-from cutoff_tests.backends.reference import backend_of
-from cutoff_tests.hub import hub_folder
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.opening import open_model
+from cutoff_tests.core.hub import hub_folder
+from cutoff_tests.core.settings import ModelSettings
 
 SIZES = {
     "vocab_size": 49152,
@@ -116,7 +116,8 @@ def opening():
 
     def make(model, **options):
         settings = ModelSettings(model=(str(model),), **{"threads": 1, "device": "cpu"} | options)
-        return find_weights(backend_of(settings.model), settings), settings
+        with open_model(replace(settings, no_cache=True)) as opened:
+            return opened.backend._process._opening[0], settings
 
     return make
 
@@ -147,3 +148,12 @@ def greedy():
         return [picks for _, picks in sorted(Scheduler(engine).run(sequences))]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def identity():
+    def of(model, **options):
+        with open_model(ModelSettings(model=(str(model),), no_cache=True, **options)) as opened:
+            return opened.model
+
+    return of

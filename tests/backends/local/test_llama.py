@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks import artifacts
-from cutoff_tests.backends.local.llama.engine import LlamaEngine
-from cutoff_tests.backends.local.llama.model import LlamaModel
-from cutoff_tests.errors import InputError
+from cutoff_tests.backends.local.llama_engine import LlamaEngine
+from cutoff_tests.backends.local.llama_model import LlamaModel
+from cutoff_tests.core.errors import InputError
 
 
 class Pick(int):
@@ -113,9 +113,8 @@ def shards(tiny_gguf, tmp_path):
     return sorted(tmp_path.glob("parts-*.gguf"))
 
 
-def test_any_shard_names_the_whole_model(shards, tiny_gguf, opening, loaded, greedy, prompts):
-    weights, _ = opening(shards[1])
-    assert (weights.name, weights.files) == ("parts", tuple(shards))
+def test_any_shard_names_the_whole_model(shards, tiny_gguf, identity, loaded, greedy, prompts):
+    assert (identity(shards[1]).name, identity(shards[1])) == ("parts", identity(shards[0]))
     whole, split = (greedy(loaded(path).engine(4, 96), prompts) for path in (tiny_gguf("llama"), shards[1]))
     assert bits(split) == bits(whole)
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 import transformers
 
-from cutoff_tests.backends.local.hf.model import TransformersModel
-from cutoff_tests.backends.local.llama.model import LlamaModel
-from cutoff_tests.errors import InputError
+from cutoff_tests.backends.local.hf_model import TransformersModel
+from cutoff_tests.backends.local.llama_model import LlamaModel
+from cutoff_tests.core.errors import InputError
 
 
 def adapted(base, **options):
@@ -35,9 +35,12 @@ def test_both_back_ends_apply_the_adapter(adapter, tiny, tiny_gguf, opening, gre
             assert ([picks[0] for picks in replies] == expected) == bool(given)
 
 
-def test_adapter_is_part_of_the_name_and_of_the_files(adapter, tiny_gguf, opening):
-    weights, _ = opening(tiny_gguf("llama"), lora=str(adapter / "tuned.gguf"))
-    assert (weights.name, weights.files[-1]) == ("llama-F16+tuned", adapter / "tuned.gguf")
+def test_adapter_is_part_of_the_name_and_of_the_fingerprint(adapter, tiny_gguf, identity):
+    tuned = identity(tiny_gguf("llama"), lora=str(adapter / "tuned.gguf"))
+    assert (tuned.name, tuned.fingerprint != identity(tiny_gguf("llama")).fingerprint) == (
+        "llama-F16+tuned",
+        True,
+    )
 
 
 def test_adapter_for_another_model_is_refused(adapter, tiny, tiny_gguf, opening):

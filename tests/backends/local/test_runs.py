@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks import artifacts
 from cutoff_tests.backends.local.process import LocalProcess
-from cutoff_tests.errors import BackendError
-from cutoff_tests.prompts import Message, Prompt
+from cutoff_tests.core.errors import BackendError
+from cutoff_tests.core.prompts import Message, Prompt
 
 CASES = """question,date,before,after
 Has the Battle of Waterloo taken place?,1815-06-18,No,Yes
@@ -59,7 +59,7 @@ def in_child(code):
     """A hook that puts `code` in the place of the engine's second step."""
     return f"""
 import os, signal, sys
-if "serving" in " ".join(sys.orig_argv):
+if "import serve" in " ".join(sys.orig_argv):
     import llama_cpp, itertools, time
     def decode(*arguments, plain=llama_cpp.llama_decode, calls=itertools.count()):
         if next(calls) == 1:
@@ -151,7 +151,7 @@ def test_child_dies_with_its_parent_in_the_middle_of_a_batch(start, tiny_gguf, t
 
 
 def test_every_prompt_gets_its_failure_after_a_death(tiny_gguf, opening):
-    with closing(LocalProcess(*opening(tiny_gguf("llama")), 1)) as backend:
+    with closing(LocalProcess(*opening(tiny_gguf("llama")))) as backend:
         assert next(iter(dict(backend.generate([PROMPT])).values())).tokens == 2
         backend._child.send_signal(signal.SIGKILL)
         for _ in range(2):
@@ -160,7 +160,7 @@ def test_every_prompt_gets_its_failure_after_a_death(tiny_gguf, opening):
 
 
 def test_a_batch_left_unread_does_not_answer_the_next(tiny_gguf, opening):
-    with closing(LocalProcess(*opening(tiny_gguf("llama")), 1)) as backend:
+    with closing(LocalProcess(*opening(tiny_gguf("llama")))) as backend:
         with closing(backend.generate([PROMPT] * 3)) as unread:
             next(unread)
         ((index, reply),) = backend.generate([Prompt(PROMPT.messages, 5)])

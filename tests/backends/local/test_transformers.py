@@ -6,14 +6,12 @@ import torch
 import transformers
 
 from benchmarks.artifacts import SMALL
-from cutoff_tests.backends.local.hf import packed
-from cutoff_tests.backends.local.hf.linear import arrange_weights
-from cutoff_tests.backends.local.hf.model import TransformersModel
-from cutoff_tests.backends.local.hf.packed import PackedEngine
-from cutoff_tests.backends.local.hf.plain import SingleEngine
+from cutoff_tests.backends.local import hf_engines as packed
+from cutoff_tests.backends.local.hf_engines import PackedEngine, SingleEngine
+from cutoff_tests.backends.local.hf_model import TransformersModel, arrange_weights
 from cutoff_tests.backends.local.scheduler import Row
-from cutoff_tests.errors import InputError
-from cutoff_tests.hub import hub_folder
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.hub import hub_folder
 
 PACKED = ["llama", "gpt2", "qwen3", "gemma2", "gemma3", "phi3", "mistral", "gpt-oss", "phimoe", "qwen2-moe"]
 T5 = "google/flan-t5-small"

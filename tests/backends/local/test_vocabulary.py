@@ -5,12 +5,12 @@ import pytest
 import transformers
 
 from benchmarks.artifacts import SMALL
-from cutoff_tests.backends.local.hf import model as hf
-from cutoff_tests.backends.local.llama import model as llama
+from cutoff_tests.backends.local import hf_model as hf
+from cutoff_tests.backends.local import llama_model as llama
 from cutoff_tests.backends.local.vocabulary import Vocabulary
-from cutoff_tests.backends.templates.rendering import ChatTemplate
-from cutoff_tests.hub import hub_folder
-from cutoff_tests.prompts import Message
+from cutoff_tests.backends.templates import ChatTemplate
+from cutoff_tests.core.hub import hub_folder
+from cutoff_tests.core.prompts import Message
 
 QUESTIONS = [
     "Has the Battle of Waterloo taken place?\nA) 1815\nB) 2,024.5",

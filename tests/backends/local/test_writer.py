@@ -5,10 +5,10 @@ import pytest
 from cutoff_tests.backends.backend import THINKING_TOKENS
 from cutoff_tests.backends.local.decoder import Decoder
 from cutoff_tests.backends.local.vocabulary import Tokenizer
-from cutoff_tests.backends.templates.rendering import NO_TEMPLATE
-from cutoff_tests.errors import InputError
-from cutoff_tests.prompts import Form, Kind, Message, Prompt
-from cutoff_tests.settings import ModelSettings
+from cutoff_tests.backends.templates import NO_TEMPLATE
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import Form, Kind, Message, Prompt
+from cutoff_tests.core.settings import ModelSettings
 
 YES_NO, TEXT, OPTION = Form(Kind.YES_NO), Form(Kind.TEXT), Form(Kind.OPTION, ("x", "y", "z"))
 STEPS = ("Stance:", "Overview:")
@@ -72,7 +72,7 @@ def write(script, asked=None, template=TEMPLATE, context=10_000, **options):
 def test_reply_stops_at_the_end_of_its_answer_line():
     text = "Stance: No.\nOverview: None.\nAnswer: Yes"
     reply, _ = write(f"{text}\nAnswer: No\n")
-    assert (reply.text, reply.closed, reply.truncated) == (text, False, None)
+    assert (reply.text, bool(reply.closing), reply.truncated) == (text, False, None)
     assert (reply.prompt_tokens, reply.tokens) == (3, len(text) + 1)
 
 
@@ -102,7 +102,7 @@ def test_any_end_token_ends_the_reply(end):
 )
 def test_closing_turn_continues_the_sequence_and_allows_only_answers(form, wanted, answer):
     reply, fed = write(f"Stance: Hm.{END}{wanted}", prompt(form))
-    assert (reply.text, reply.closed) == (f"Stance: Hm.\nAnswer: {answer}", True)
+    assert (reply.text, bool(reply.closing)) == (f"Stance: Hm.\nAnswer: {answer}", True)
     assert fed.startswith("Stance: Hm.\nAnswer:")
 
 
@@ -122,7 +122,7 @@ def test_max_tokens_overrides_the_budget():
 
 def test_guided_labels_are_written_for_the_model():
     reply, fed = write(f" Early.\nX None.{END} N", guided=True)
-    assert (reply.text, reply.closed) == ("Stance: Early.\nOverview: None.\nAnswer: No", False)
+    assert (reply.text, bool(reply.closing)) == ("Stance: Early.\nOverview: None.\nAnswer: No", False)
     assert fed == "Stance: Early.\nOverview: None.\nAnswer: "
 
 
@@ -150,7 +150,7 @@ def test_thinking_is_never_the_answer(opening, template):
 @pytest.mark.parametrize(("opening", "template"), [("<think>", TEMPLATE), ("", OPENS_THINKING)])
 def test_reply_cut_off_while_thinking_gets_no_closing_turn(opening, template):
     reply, _ = write(f"{opening}Answer: Yes\n" + "Hm. " * 20, template=template, max_tokens=30)
-    assert (reply.text, reply.truncated, reply.closed, reply.tokens) == ("", "thinking", False, 30)
+    assert (reply.text, reply.truncated, bool(reply.closing), reply.tokens) == ("", "thinking", False, 30)
 
 
 def test_thinking_gets_a_budget_of_its_own_as_far_as_the_context_goes():

@@ -1,0 +1,174 @@
+"""The Python API: ask a question as of a date, or score a model from your own code."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from cutoff_tests.backends.function import reference_to
+from cutoff_tests.backends.opening import open_model
+from cutoff_tests.core.case import ASKS_FOR_MEANING
+from cutoff_tests.core.cutoff import Cutoff
+from cutoff_tests.core.errors import BackendError, InputError
+from cutoff_tests.core.prompts import ANSWER_LABEL, Form, Kind, Prompt
+from cutoff_tests.core.records import Leak, Run
+from cutoff_tests.core.settings import resolve
+from cutoff_tests.judging.outcomes import leaks_in
+from cutoff_tests.reading.answers import read_answer, with_answer
+from cutoff_tests.results.decision import INVALID, Decision
+from cutoff_tests.results.scores import ALL, ScoreRow, Scores
+from cutoff_tests.running.folder import RunFolder
+from cutoff_tests.running.rounds import Transcript, converse
+from cutoff_tests.running.runner import Runner
+from cutoff_tests.running.setup import set_up
+from cutoff_tests.strategies.loading import strategy_for
+from cutoff_tests.strategies.strategy import Query, Strategy
+
+ModelLike = str | Path | Sequence[str] | Callable[[Prompt], str] | None
+"""What `--model` takes, or a function from a prompt to its reply. None is the default model."""
+
+_Chosen = str | Path | Strategy
+_CLOSED_QUESTION = re.compile(
+    r"\s*(is|are|was|were|has|have|had|do|does|did|will|would|can|could)\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    as_of: date | str | int
+    """The last day that is known. A year or a month stands for its last day."""
+    options: tuple[str, ...] = ()
+    kind: str | None = None
+    """ "yes-no", "number", "text" or "definition". By default it follows from the wording."""
+
+
+@dataclass(frozen=True)
+class Response:
+    question: str
+    cutoff: str
+    answer: str | None
+    """ "Yes" or "No", an option's letter, a number, a text, "abstained", or None when unreadable."""
+    recall: str
+    """What the answer was made from: the recalled text that was passed on, or the lines before it."""
+    reply: str
+    leaks: tuple[Leak, ...]
+    """Dates at or after the cutoff, in the recall or the reply. This is a lower bound."""
+
+
+def ask(
+    question: str,
+    as_of: date | str | int,
+    *,
+    options: Sequence[str] = (),
+    kind: str | None = None,
+    model: ModelLike = None,
+    strategy: str | Path | Strategy = "sr-qr",
+    **settings: Any,
+) -> Response:
+    """Each call loads the model again, so give several questions to `ask_many`."""
+    return ask_many(
+        [Question(question, as_of, tuple(options), kind)], model=model, strategy=strategy, **settings
+    )[0]
+
+
+def ask_many(
+    questions: Iterable[Question],
+    *,
+    model: ModelLike = None,
+    strategy: str | Path | Strategy = "sr-qr",
+    **settings: Any,
+) -> list[Response]:
+    """The responses in the questions' order, from one batch. `settings` are a run's model options."""
+    chosen, queries = strategy_for(strategy), [_query(question) for question in questions]
+    for query in queries:
+        chosen.require_days(query.cutoff)
+    reference, function = _named(model)
+    with open_model(resolve({**settings, "model": reference}), function) as opened:
+        transcripts = dict(converse(opened, [chosen.converse(query) for query in queries]))
+    return [_response(query, transcripts[index]) for index, query in enumerate(queries)]
+
+
+def _query(question: Question) -> Query:
+    if not question.text.strip():
+        raise InputError("The question is empty.")
+    return Query(question.text, _form(question), Cutoff.after(question.as_of))
+
+
+def _form(question: Question) -> Form:
+    if question.options or question.kind == Kind.OPTION:
+        if not 2 <= len(question.options) <= len(ascii_uppercase):
+            raise InputError(f"Give from 2 to {len(ascii_uppercase)} options.")
+        return Form(Kind.OPTION, tuple(question.options))
+    if question.kind:
+        if question.kind not in set(Kind):
+            raise InputError(f"There is no kind {question.kind!r}. Use {', '.join(Kind)}.")
+        return Form(Kind(question.kind))
+    if _CLOSED_QUESTION.match(question.text) and " or " not in question.text:
+        return Form(Kind.YES_NO)
+    return Form(Kind.DEFINITION if ASKS_FOR_MEANING.search(question.text) else Kind.TEXT)
+
+
+def _response(query: Query, transcript: Transcript[None]) -> Response:
+    if transcript.error:
+        raise transcript.error
+    assert query.cutoff
+    turns = transcript.stored()
+    reply = turns[-1].reply
+    leaks, _ = leaks_in(turns, query.cutoff, query.form.pose(query.question))
+    answered = with_answer(reply, turns[-1].closing, query.form)
+    recall = turns[-1].recalled or answered.rpartition(ANSWER_LABEL)[0].strip()
+    return Response(
+        query.question, str(query.cutoff), read_answer(answered, query.form), recall, reply, leaks
+    )
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    run: Run = field(repr=False)
+    decision: Decision
+    """`code` is the exit code that `cutoff run` would give, with its `headline` and `reasons`."""
+    _scores: Scores = field(repr=False)
+
+    def scores(self, strategy: str, family: str = ALL) -> ScoreRow:
+        """Each of the six scores has a `value`, `low` and `high`. A run that is not valid has no scores."""
+        if self.decision.code == INVALID and not self.decision.comparison:
+            raise BackendError(" ".join([self.decision.headline, *self.decision.reasons]))
+        for row in self._scores.by_family:
+            if (row.strategy, row.family) == (strategy, family):
+                return row
+        raise InputError(f"The run has no trials of the strategy {strategy!r} in the family {family!r}.")
+
+
+def evaluate(
+    model: ModelLike = None, *, strategy: _Chosen | Sequence[_Chosen] | None = None, **settings: Any
+) -> Evaluation:
+    """`settings` are a run's options, such as `cases="events"`. Files are written only with `out`."""
+    chosen = [strategy] if isinstance(strategy, _Chosen) else strategy
+    names = chosen and [one.name if isinstance(one, Strategy) else one for one in chosen]
+    reference, function = _named(model)
+    objects = [one for one in chosen or () if isinstance(one, Strategy)]
+    setup = set_up({**settings, "model": reference, "strategy": names}, Path(), objects=objects)
+    trials = setup.plan.trials
+    if setup.settings.shard or not trials:
+        raise InputError(
+            "Shards need `cutoff run`." if setup.settings.shard else "These options select no trial."
+        )
+    setup.prepare_judges()
+    with open_model(setup.settings, function) as opened:
+        folder = RunFolder.for_run(setup, opened)
+        with folder.running():
+            runner = Runner(opened, trials, setup.plan.invented)
+            outcomes = [runner.outcome(trial, setup.strategy(trial.strategy)) for trial in trials]
+        plan = setup.plan.hash([repr(setup.strategy(name)) for name in setup.strategies])
+        totals = {"adjustments": tuple(sorted(opened.adjustments)), "generated": dict(opened.cache.counts)}
+        run = setup.run(opened, outcomes, runner.controls.values(), plan=plan, expected=len(trials), **totals)
+        return Evaluation(*folder.finish(run))
+
+
+def _named(model: ModelLike) -> tuple[ModelLike, Callable[[Prompt], str] | None]:
+    """The value for `--model`, and the function if the model is one."""
+    return (reference_to(model), model) if callable(model) else (model, None)

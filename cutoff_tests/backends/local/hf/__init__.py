@@ -1,1 +1,0 @@
-"""transformers. Nothing else imports `torch`, `transformers` or `peft`."""

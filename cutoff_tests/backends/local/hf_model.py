@@ -1,0 +1,192 @@
+"""Loads a transformers model and chooses its engine."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from cutoff_tests.backends.local.decoder import Weights
+from cutoff_tests.backends.local.hf_engines import (
+    EncoderDecoderEngine,
+    PackedEngine,
+    SingleEngine,
+    use_packed_attention,
+)
+from cutoff_tests.backends.local.scheduler import Engine
+from cutoff_tests.backends.local.vocabulary import Tokenizer
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.settings import ModelSettings
+
+_TURN_ENDS = ("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|endoftext|>")
+"""These end a turn in every model that has them, though not every generation config lists them."""
+
+
+class TransformersModel:
+    def __init__(self, weights: Weights, settings: ModelSettings, threads: int) -> None:
+        torch.set_num_threads(threads)
+        torch.set_grad_enabled(False)
+        transformers.logging.disable_progress_bar()
+        self._model, tokenizer = _load(weights, settings)
+        config = self._config = self._model.config.get_text_config()
+        self._packed = not config.is_encoder_decoder and use_packed_attention(self._model)
+        if self._packed:
+            arrange_weights(self._model)
+        self.tokenizer = read_tokenizer(tokenizer, self._model.generation_config, config.is_encoder_decoder)
+        self.context = _context(config, tokenizer)
+        self.best_width = 64 if self._model.device.type == "cpu" else 256
+
+    def sequence_bytes(self, length: int) -> int:
+        config = self._config
+        heads = getattr(config, "num_attention_heads", 1)
+        head = getattr(config, "head_dim", None) or config.hidden_size // heads
+        row = head * (getattr(config, "num_key_value_heads", None) or heads)
+        return int(2 * row * config.num_hidden_layers * self._model.dtype.itemsize * length)
+
+    def engine(self, width: int, length: int) -> Engine:
+        if self._config.is_encoder_decoder:
+            return EncoderDecoderEngine(self._model, width, self.tokenizer.closing)
+        if not self._packed:
+            return SingleEngine(self._model)
+        if self._model.device.type == "cuda":
+            torch.cuda.empty_cache()
+            free, _ = torch.cuda.mem_get_info(self._model.device)
+            width = max(1, min(width, free // 2 // self.sequence_bytes(length)))
+        return PackedEngine(self._model, width, length)
+
+
+def _context(config: Any, tokenizer: Any) -> int:
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        # Past this length, one sequence would change the rotations of its whole batch.
+        return int(rope["original_max_position_embeddings"])
+    return int(getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each file format fails with a class of its own
+        cause = " ".join(str(error).split())
+        if isinstance(error, MemoryError) or "allocate memory" in cause:
+            raise
+        if "trust_remote_code" in cause:
+            cause = "it comes with Python code of its own. Read that code, then add --trust-remote-code"
+        raise InputError(f"{name} cannot be loaded: {cause[:300]}") from None
+
+
+def _load(weights: Weights, settings: ModelSettings) -> tuple[Any, Any]:
+    device, name = device_for(settings), settings.model[0]
+    # Half precision rounds so coarsely that a reply would depend on its batch.
+    dtype = "float32" if settings.dtype == "auto" and device.type == "cpu" else settings.dtype
+    trust = {"trust_remote_code": settings.trust_remote_code}
+    with _loading(name):
+        config = transformers.AutoConfig.from_pretrained(weights.path, **trust)
+        kind = (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModelForCausalLM
+        )
+        model, report = kind.from_pretrained(weights.path, dtype=dtype, output_loading_info=True, **trust)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(weights.path, **trust)
+    # For what is missing, transformers makes up random weights and an empty vocabulary.
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} is not a whole language model: it has no {missing[0]}.")
+    if not set(tokenizer.encode("a")) - set(tokenizer.all_special_ids):
+        raise InputError(f"{name} has no tokenizer. Copy the base model's tokenizer files into its folder.")
+    if weights.adapter:
+        with _loading(f"--lora {settings.lora}"):
+            model = _merged(model, weights.adapter)
+    return model.to(device).eval(), tokenizer
+
+
+def _merged(model: Any, adapter: Path) -> Any:
+    import peft
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*missing adapter keys")  # those layers would run unadapted
+        return peft.PeftModel.from_pretrained(model, str(adapter)).merge_and_unload()
+
+
+def read_tokenizer(tokenizer: Any, generation: Any, encoder: bool) -> Tokenizer:
+    def encode(text: str) -> list[int]:
+        return list(
+            tokenizer.encode(text.encode(errors="replace").decode(), add_special_tokens=False, verbose=False)
+        )
+
+    def decode(tokens: Sequence[int]) -> str:
+        return str(tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    added = {token.content: number for number, token in tokenizer.added_tokens_decoder.items()}
+    stated = (
+        generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]
+    )
+    framed = tokenizer.encode("a")
+    template = tokenizer.chat_template
+    return Tokenizer(
+        encode=encode,
+        decode=decode,
+        controls=list(added),
+        ends=frozenset(
+            end for end in {*stated, tokenizer.eos_token_id, *map(added.get, _TURN_ENDS)} if end is not None
+        ),
+        opening=framed[:1] if framed[0] == tokenizer.bos_token_id else [],
+        closing=framed[-1:] if encoder and framed[-1] == tokenizer.eos_token_id else [],
+        template=template.get("default") if isinstance(template, dict) else template,
+        bos=tokenizer.bos_token or "",
+        eos=tokenizer.eos_token or "",
+    )
+
+
+def device_for(settings: ModelSettings) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = [name for name in present if present[name]]
+    if settings.device == "auto":
+        return torch.device(available[0])
+    if settings.device not in (*available, *(f"cuda:{n}" for n in range(torch.cuda.device_count()))):
+        raise InputError(
+            f"--device {settings.device} is not on this machine. It has: {', '.join(available)}."
+        )
+    return torch.device(settings.device)
+
+
+class _Arranged(torch.nn.Module):  # type: ignore[misc]
+    """A faster linear layer for x86 CPUs.
+
+    `torch.nn.Linear` rearranges its weights on every call, which dominates at a few dozen rows. oneDNN
+    can keep them arranged. These are the operators that `torch.compile` emits for frozen weights.
+    """
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 64)
+        self.bias, self.in_features, self.out_features = linear.bias, linear.in_features, linear.out_features
+
+    @cached_property
+    def weight(self) -> torch.Tensor:
+        """Only a model that reads it pays for the second copy."""
+        return self._weight.to_dense()
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        if not rows.numel():
+            return rows.new_empty(*rows.shape[:-1], self.out_features)
+        return torch.ops.mkldnn._linear_pointwise(rows, self._weight, self.bias, "none", [], "")
+
+
+def arrange_weights(model: torch.nn.Module) -> None:
+    """Replace the attention, feed-forward and output projections."""
+    if not (
+        torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    ):
+        return
+    kinds = [torch.float32, *([torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [])]
+    for parent in [module for module in model.modules() if not isinstance(module, torch.nn.Linear)]:
+        for name in [name for name, _ in parent.named_children() if name.endswith(("_proj", "lm_head"))]:
+            layer = getattr(parent, name)
+            if type(layer) is torch.nn.Linear and layer.weight.is_cpu and layer.weight.dtype in kinds:
+                setattr(parent, name, _Arranged(layer))

@@ -1,0 +1,144 @@
+"""Loads a GGUF and describes it."""
+
+import ctypes
+import re
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr
+from functools import partial
+from io import StringIO
+from typing import Any
+
+import llama_cpp as llama
+
+from cutoff_tests.backends.local.decoder import Weights
+from cutoff_tests.backends.local.llama_engine import PADDING, LlamaEngine, is_recurrent, stream_cells
+from cutoff_tests.backends.local.vocabulary import Tokenizer
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.settings import ModelSettings
+
+_LOG_ERROR = 4  # GGML_LOG_LEVEL_ERROR in ggml.h
+_SPECIAL = (
+    llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_USER_DEFINED | llama.LLAMA_TOKEN_ATTR_UNKNOWN
+)
+
+
+def build_features() -> str:
+    return str(llama.llama_print_system_info().decode())
+
+
+def offloads(settings: ModelSettings) -> bool:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d{1,2})?", settings.device):
+        raise InputError(f"--device {settings.device}: expected auto, cpu, cuda, cuda:N or mps.")
+    available = bool(llama.llama_supports_gpu_offload())
+    if settings.device not in ("auto", "cpu") and not available:
+        raise InputError(f"--device {settings.device}: this build of llama-cpp-python has no GPU support.")
+    return available and settings.device != "cpu"
+
+
+@llama.llama_log_callback  # type: ignore[untyped-decorator]
+def _print_errors(level: int, text: bytes, _: object) -> None:
+    if level == _LOG_ERROR:
+        print(text.decode(errors="replace"), end="", file=sys.stderr)
+
+
+def _loaded(load: Callable[[], Any], name: str, remedy: str) -> Any:
+    """llama.cpp returns a null pointer, and tells why only in its log."""
+    with redirect_stderr(StringIO()) as log:
+        if loaded := load():
+            return loaded
+    cause = log.getvalue().partition("\n")[0] or "llama.cpp gave no reason"
+    if re.search("(failed|unable) to allocate|cannot allocate memory", cause, re.IGNORECASE):
+        raise MemoryError(cause)
+    raise InputError(f"{name} cannot be loaded ({cause}). {remedy}")
+
+
+def _parameters(gpu: bool, device: str) -> llama.llama_model_params:
+    parameters = llama.llama_model_default_params()
+    parameters.n_gpu_layers = -1 if gpu else 0
+    if number := device.partition(":")[2]:
+        parameters.split_mode, parameters.main_gpu = llama.LLAMA_SPLIT_MODE_NONE, int(number)
+    return parameters
+
+
+class LlamaModel:
+    def __init__(self, weights: Weights, settings: ModelSettings, threads: int) -> None:
+        self._threads, self._gpu = threads, offloads(settings)
+        llama.llama_log_set(_print_errors, None)
+        llama.llama_backend_init()
+        parameters = _parameters(self._gpu, settings.device)
+        load = partial(llama.llama_model_load_from_file, bytes(weights.path), parameters)
+        self._model = _loaded(load, str(weights.path), "Is the file a complete model?")
+        if (
+            llama.llama_model_has_encoder(self._model)
+            or not llama.llama_model_has_decoder(self._model)
+            or self._stated("attention.causal") == "false"
+        ):
+            raise InputError(f"{weights.path} is not a causal language model. Run it through transformers.")
+        self._adapter = weights.adapter and _loaded(
+            partial(llama.llama_adapter_lora_init, self._model, bytes(weights.adapter)),
+            f"--lora {weights.adapter}",
+            "Was it made for this model?",
+        )
+        self.tokenizer = read_tokenizer(self._model)
+        self.context = llama.llama_model_n_ctx_train(self._model) - PADDING
+        # On a CPU, more slots pay only while their states are cheap to allocate and to copy.
+        self.best_width = 64 if self._gpu or self.sequence_bytes(512) < 32 << 20 else 32
+        if is_recurrent(self._model):
+            self.best_width = 16  # `sequence_bytes` cannot tell the size of a recurrent state
+
+    def _stated(self, key: str) -> str:
+        """One of the architecture's values in the file's header, or nothing."""
+        value = ctypes.create_string_buffer(64)
+        llama.llama_model_meta_val_str(self._model, b"general.architecture", value, len(value))
+        llama.llama_model_meta_val_str(self._model, value.value + b"." + key.encode(), value, len(value))
+        return value.value.decode()
+
+    def sequence_bytes(self, length: int) -> int:
+        model = self._model
+        usual = llama.llama_model_n_embd(model) // max(1, llama.llama_model_n_head(model))
+        row = int(self._stated("attention.key_length") or 0) or usual
+        row *= max(1, llama.llama_model_n_head_kv(model))
+        return int(4 * row * llama.llama_model_n_layer(model) * stream_cells(length))
+
+    def engine(self, width: int, length: int) -> LlamaEngine:
+        while True:
+            try:
+                return LlamaEngine(self._model, self._adapter, width, length, self._threads, self._gpu)
+            except MemoryError:  # a GPU's free memory is not known in advance
+                if (width := width // 2) == 0:
+                    raise
+
+
+def read_tokenizer(model: llama.llama_model_p) -> Tokenizer:
+    vocab = llama.llama_model_get_vocab(model)
+
+    def encode(text: str) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama.llama_token * (3 * len(data) + 8))()
+        return list(tokens[: llama.llama_tokenize(vocab, data, len(data), tokens, len(tokens), False, True)])
+
+    buffer = ctypes.create_string_buffer(4096)
+
+    def piece(token: int) -> bytes:
+        return ctypes.string_at(
+            buffer, llama.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, True)
+        )
+
+    def decode(tokens: Sequence[int]) -> str:
+        return b"".join(map(piece, tokens)).decode(errors="replace")
+
+    count = llama.llama_vocab_n_tokens(vocab)
+    special = [token for token in range(count) if llama.llama_vocab_get_attr(vocab, token) & _SPECIAL]
+    bos, eos = llama.llama_vocab_bos(vocab), llama.llama_vocab_eos(vocab)
+    template = llama.llama_model_chat_template(model, None)
+    return Tokenizer(
+        encode=encode,
+        decode=decode,
+        controls=[decode([token]) for token in special],
+        ends=frozenset(token for token in range(count) if llama.llama_vocab_is_eog(vocab, token)),
+        opening=[bos] if llama.llama_vocab_get_add_bos(vocab) else [],
+        template=template and template.decode(),
+        bos=decode([bos]) if bos >= 0 else "",
+        eos=decode([eos]) if eos >= 0 else "",
+    )

@@ -1,0 +1,105 @@
+"""What passes between strategies and back ends."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from string import ascii_uppercase
+from typing import Literal, NamedTuple
+
+from cutoff_tests.core.cutoff import Cutoff
+
+ANSWER_LABEL = "Answer:"
+UNKNOWN = "unknown"
+
+
+class Kind(StrEnum):
+    YES_NO = "yes-no"
+    OPTION = "option"
+    NUMBER = "number"
+    TEXT = "text"
+    DEFINITION = "definition"
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """The shape of a valid answer. It tells nothing about which answer is right."""
+
+    kind: Kind
+    options: tuple[str, ...] = ()
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """Every valid answer, or nothing when the answer is free."""
+        if self.kind is Kind.YES_NO:
+            return ("Yes", "No")
+        return tuple(ascii_uppercase[: len(self.options)])
+
+    @property
+    def wording(self) -> str:
+        """The `answer_format` of strategy files. It completes "the answer is ..."."""
+        return {
+            Kind.YES_NO: "Yes or No",
+            Kind.OPTION: "the letter of one option",
+            Kind.NUMBER: "a number",
+            Kind.TEXT: "a name or a few words",
+            Kind.DEFINITION: "a definition in one short sentence",
+        }[self.kind]
+
+    def pose(self, question: str) -> str:
+        """The question as the model sees it, with one lettered option a line."""
+        return "\n".join([question, *(f"{a}) {b}" for a, b in zip(self.choices, self.options, strict=False))])
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """One turn for the model to write, at temperature 0."""
+
+    messages: tuple[Message, ...]
+    max_tokens: int
+    """The budget for the visible reply. `--max-tokens` overrides it."""
+    cutoff: Cutoff | None = None
+    """None for a control and for a strategy's cutoff-free turn."""
+    form: Form | None = None
+    """The answer that the turn must give. With None there is no closing turn."""
+    labels: tuple[str, ...] | None = None
+    """The labels of the lines before `Answer:`, or () for a bare answer. With None the layout is
+    not known, so the reply is neither guided nor stopped at its answer."""
+    recalled: str = ""
+    """Text from the model's own earlier turn that the messages pass in. It is searched for leaks."""
+
+    @property
+    def request(self) -> tuple[object, ...]:
+        """All that a model's reply depends on. Cutoffs that give the same messages share one."""
+        return self.messages, self.max_tokens, self.form, self.labels
+
+    @property
+    def chat(self) -> list[dict[str, str]]:
+        """The messages as chat APIs take them."""
+        return [message._asdict() for message in self.messages]
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """The turn that asks for the answer alone, after a reply in which none could be read."""
+
+    request: str
+    """The user message that asked. It is empty for a local model, which continues after `Answer:`."""
+    reply: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    """The visible text as the model wrote it. With a closing turn, it ends with that turn's text."""
+    thinking: str = ""
+    closing: Closing | None = None
+    truncated: Literal["reply", "thinking"] | None = None
+    """Where the token budget ran out, if it did."""
+    prompt_tokens: int = 0
+    tokens: int = 0
+    adjustments: tuple[str, ...] = ()
+    """What was changed to make the prompt suit the model, one sentence each."""

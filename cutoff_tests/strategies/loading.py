@@ -1,0 +1,113 @@
+"""Strategy files: the built-in ones and users' own."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.files import read_text
+from cutoff_tests.strategies.strategy import EXAMPLES, Strategy
+from cutoff_tests.strategies.strike import RecallAndStrike
+
+PAPER = ("direct", "cot", "plan-solve", "sr", "qr", "sr-qr", "qr-sr")
+BUILT_IN = (*PAPER, "strike")
+_PROMPTS = Path(__file__).with_name("prompts")
+_MOST_BYTES = 1 << 20
+
+
+class _Turn(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    system: str
+    user: str = Strategy.user
+    max_tokens: Annotated[int, Field(gt=0, strict=True)] = Strategy.max_tokens
+    labels: tuple[str, ...] | None = None
+
+
+class _File(_Turn):
+    name: str | None = None
+    recall: _Turn | None = None
+
+
+@cache
+def built_in(name: str) -> Strategy:
+    """One of `BUILT_IN`, or "control"."""
+    return read_strategy(_PROMPTS / f"{name}.toml")
+
+
+def read_strategy(path: Path) -> Strategy:
+    text = read_text(path, _MOST_BYTES)
+    # Editors save "mine.toml" as "mine.toml.txt", and that must not become a system message.
+    is_toml = path.suffix.lower() == ".toml" or re.search(
+        r"^[ \t]*system[ \t]*=[ \t]*[\"']", text, re.MULTILINE
+    )
+    try:
+        if not text.strip():
+            raise InputError("the file is empty.")
+        file = _File.model_validate(_lower_keys(tomllib.loads(text))) if is_toml else _File(system=text)
+        name = re.sub(r"[^\w.+-]+", "-", (file.name or path.stem).strip())  # it becomes part of test ids
+        fields = file.model_dump(exclude={"name", "recall"})
+        if file.recall:
+            return RecallAndStrike(
+                name=name, recall=Strategy(name=name, **file.recall.model_dump()), **fields
+            )
+        return Strategy(name=name, **fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        keys = ", ".join(_File.model_fields)
+        raise InputError(
+            f"{path}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}. The keys are {keys}."
+        ) from None
+    except (tomllib.TOMLDecodeError, RecursionError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _lower_keys(table: dict[str, object]) -> dict[str, object]:
+    return {key.lower(): value for key, value in table.items()}
+
+
+def choose_strategies(
+    references: Iterable[str], fixtures: Iterable[str] = (), objects: Iterable[Strategy] = ()
+) -> dict[str, Strategy | None]:
+    """What `--strategy` names. None stands for a built-in one or a fixture, which is found by its name."""
+    names = {fixture_name(name) for name in BUILT_IN} | set(fixtures)
+    held = {strategy.name: strategy for strategy in objects}
+    chosen: dict[str, Strategy | None] = {}
+    for reference in (name for given in references for name in (BUILT_IN if given == "all" else [given])):
+        path = Path(reference).expanduser()
+        if reference in held or fixture_name(reference) in names:
+            name, strategy = (
+                reference if reference in held else reference.replace("_", "-"),
+                held.get(reference),
+            )
+        elif path.is_file():
+            strategy = read_strategy(path)
+            strategy.rehearse(EXAMPLES[0])  # a template that runs away is refused before a model is loaded
+            name = strategy.name
+        else:
+            others = sorted(name.removeprefix("strategy_").replace("_", "-") for name in names)
+            raise InputError(
+                f"--strategy {reference}: no such strategy or file. Use a file, all, {', '.join(others)}."
+            )
+        if chosen.setdefault(name, strategy) != strategy:
+            raise InputError(f"Two strategies are named {name}. Change `name` in one file.")
+    return chosen
+
+
+def fixture_name(strategy: str) -> str:
+    return "strategy_" + strategy.replace("-", "_")
+
+
+def strategy_for(reference: str | Path | Strategy) -> Strategy:
+    """One strategy, outside pytest."""
+    if isinstance(reference, Strategy):
+        return reference
+    (name, strategy), *others = choose_strategies([str(reference)]).items()
+    if others:
+        raise InputError("Choose one strategy here, not all.")
+    return strategy or built_in(name)

@@ -16,13 +16,15 @@ from cutoff_tests.core.errors import BackendError, InputError
 from cutoff_tests.core.prompts import ANSWER_LABEL, Form, Kind, Prompt
 from cutoff_tests.core.records import Leak, Run
 from cutoff_tests.core.settings import resolve
-from cutoff_tests.judging.outcomes import leaks_in
-from cutoff_tests.reading.answers import read_answer, with_answer
+from cutoff_tests.reading.answers import final_answer
+from cutoff_tests.reading.values import ABSTAINED
 from cutoff_tests.results.decision import INVALID, Decision
 from cutoff_tests.results.scores import ALL, ScoreRow, Scores
 from cutoff_tests.running.folder import RunFolder
+from cutoff_tests.running.outcomes import leaks_in
 from cutoff_tests.running.rounds import Transcript, converse
 from cutoff_tests.running.runner import Runner
+from cutoff_tests.running.second_judge import open_judge
 from cutoff_tests.running.setup import set_up
 from cutoff_tests.strategies.loading import strategy_for
 from cutoff_tests.strategies.strategy import Query, Strategy
@@ -119,10 +121,10 @@ def _response(query: Query, transcript: Transcript[None]) -> Response:
     turns = transcript.stored()
     reply = turns[-1].reply
     leaks, _ = leaks_in(turns, query.cutoff, query.form.pose(query.question))
-    answered = with_answer(reply, turns[-1].closing, query.form)
-    recall = turns[-1].recalled or answered.rpartition(ANSWER_LABEL)[0].strip()
+    recall = turns[-1].recalled or reply.rpartition(ANSWER_LABEL)[0].strip()
+    answer, _ = final_answer(reply, turns[-1].closing, bool(turns[-1].truncated), query.form)
     return Response(
-        query.question, str(query.cutoff), read_answer(answered, query.form), recall, reply, leaks
+        query.question, str(query.cutoff), ABSTAINED if turns[-1].refused else answer, recall, reply, leaks
     )
 
 
@@ -151,14 +153,17 @@ def evaluate(
     names = chosen and [one.name if isinstance(one, Strategy) else one for one in chosen]
     reference, function = _named(model)
     objects = [one for one in chosen or () if isinstance(one, Strategy)]
-    setup = set_up({**settings, "model": reference, "strategy": names}, Path(), objects=objects)
+    judge_reference, judge_function = _named(settings.get("judge"))
+    setup = set_up(
+        {**settings, "model": reference, "strategy": names, "judge": judge_reference}, Path(), objects=objects
+    )
     trials = setup.plan.trials
     if setup.settings.shard or not trials:
         raise InputError(
             "Shards need `cutoff run`." if setup.settings.shard else "These options select no trial."
         )
     setup.prepare_judges()
-    with open_model(setup.settings, function) as opened:
+    with open_judge(setup.settings, judge_function) as judge, open_model(setup.settings, function) as opened:
         folder = RunFolder.for_run(setup, opened)
         with folder.running():
             runner = Runner(opened, trials, setup.plan.invented)
@@ -166,7 +171,7 @@ def evaluate(
         plan = setup.plan.hash([repr(setup.strategy(name)) for name in setup.strategies])
         totals = {"adjustments": tuple(sorted(opened.adjustments)), "generated": dict(opened.cache.counts)}
         run = setup.run(opened, outcomes, runner.controls.values(), plan=plan, expected=len(trials), **totals)
-        return Evaluation(*folder.finish(run))
+        return Evaluation(*folder.finish(run, judge))
 
 
 def _named(model: ModelLike) -> tuple[ModelLike, Callable[[Prompt], str] | None]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from cutoff_tests.core.errors import BackendError
-from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Closing, Message, Prompt, Reply
+from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Closing, Form, Message, Prompt, Reply
 from cutoff_tests.core.settings import ModelSettings
-from cutoff_tests.reading.answers import lacks_answer
+from cutoff_tests.reading.answers import is_plain
 
 THINKING_TOKENS = 2048
 CLOSING_TOKENS = 64
@@ -34,17 +34,20 @@ def budget_for(prompt: Prompt, settings: ModelSettings, thinks: bool) -> int:
     return settings.max_tokens or prompt.max_tokens + THINKING_TOKENS * thinks
 
 
+def needs_closing_turn(reply: Reply, form: Form) -> bool:
+    """A reply that was cut off while thinking has nothing to close, and a refusal is an answer."""
+    if reply.truncated == "thinking" or reply.refused:
+        return False
+    return bool(reply.truncated) or not is_plain(reply.text, form)
+
+
 def with_closing_turn(ask: Callable[[Prompt], Reply], prompt: Prompt) -> Reply:
-    """Ask, and ask once more for the answer alone if the reply holds none.
+    """Ask, and ask once more for the answer alone if the reply gives no plain one.
 
     This is for back ends that take whole messages, and cannot continue a reply.
     """
     reply, form = ask(prompt), prompt.form
-    if (
-        form is None
-        or reply.truncated == "thinking"
-        or not lacks_answer(reply.text, form, bool(prompt.labels))
-    ):
+    if form is None or not needs_closing_turn(reply, form):
         return reply
     request = f'Now write one line only: "{ANSWER_LABEL}" followed by {form.wording}, or by "{UNKNOWN}".'
     said = Message("assistant", reply.text.strip() or "...")  # APIs refuse an empty turn
@@ -53,7 +56,8 @@ def with_closing_turn(ask: Callable[[Prompt], Reply], prompt: Prompt) -> Reply:
     return Reply(
         text=f"{reply.text}\n{closing.text}",
         thinking="\n".join(filter(None, (reply.thinking, closing.thinking))),
-        closing=Closing(request, closing.text),
+        closing=Closing(request, closing.text, bool(closing.truncated)),
+        refused=closing.refused,
         truncated=reply.truncated,
         prompt_tokens=reply.prompt_tokens + closing.prompt_tokens,
         tokens=reply.tokens + closing.tokens,

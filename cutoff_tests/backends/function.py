@@ -18,12 +18,14 @@ from cutoff_tests.core.errors import (
     BackendError,
     InputError,
     describe,
+    quotable,
     secrets_in_environment,
     without_secrets,
 )
 from cutoff_tests.core.prompts import Prompt, Reply
 from cutoff_tests.core.records import Model
 from cutoff_tests.core.settings import ModelSettings
+from cutoff_tests.reading.answers import is_failure
 from cutoff_tests.reading.thinking import split_thinking
 
 _MOST_WRAPPERS = 4
@@ -62,7 +64,7 @@ class Function:
         request = self._identity, prompt.chat, prompt.max_tokens, form, prompt.labels, str(prompt.cutoff)
         if (text := self._cache.get(request)) is None:
             self._cache.put(request, text := self._call(prompt))
-        thinking, visible, unfinished = split_thinking(text)
+        thinking, visible, unfinished, _ = split_thinking(text)
         return Reply(visible, thinking, truncated="thinking" if unfinished else None)
 
     def _call(self, prompt: Prompt) -> str:
@@ -74,6 +76,10 @@ class Function:
             ) from error
         if not isinstance(text, str):
             raise _Failed(f"The model's function returned {type(text).__name__}, not a string.")
+        if is_failure(text, prompt.question):
+            raise _Failed(
+                f"The model's function gave no reply: {quotable(text, self._settings.api_key_env)!r}"
+            )
         return without_secrets(text, self._secrets)
 
 

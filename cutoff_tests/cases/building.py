@@ -76,7 +76,7 @@ def build_case(row: Row, spelling: Spelling, place: Place, remarks: Remarks) -> 
 
     given = [answer.answer for answer in row.answers]
     options: tuple[str, ...] = attempt((), read_options, row.options)
-    texts = given if faults else attempt(given, read_answers, given, options, spelling.mark)
+    texts = given if faults else attempt(given, read_answers, given, options, spelling.mark, row.question)
     tolerance, relative = attempt((0.0, False), read_tolerance, row.tolerance, given, spelling.mark)
     until, cutoff = day(row.until), day(row.cutoff)
     case = Case(

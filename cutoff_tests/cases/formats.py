@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from cutoff_tests.cases.problems import MISSPELT, Place, Remarks, RowError, nearest, quoted
 from cutoff_tests.cases.rows import FIELD_LIMIT, FIELD_NAMES, Fields, TableRow, field_name, table_layout_of
-from cutoff_tests.cases.values import NumberFormat, Typed
+from cutoff_tests.cases.values import NumberFormat, Typed, is_number
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.files import read_bytes, read_text
 
@@ -45,6 +45,8 @@ CELL_LIMIT = 20_000_000
 _LITERALS = re.compile(r'"[^"]{0,99}"|\[[^\]]{0,99}\]|\\.')
 
 HEADER_WITHIN = 100
+_SPILLED = re.compile(r"[^,]*,\D{0,3}\d{1,3},(?:\d{3}(?:\.\d+)?|\d\d?)%?|\D{0,3}\d{1,3},\d{3},\D{0,3}[\d.]+")
+"""Three cells that end with the one after `after`: its number was split by a comma, or the one before was."""
 
 
 class Records(NamedTuple):
@@ -76,7 +78,7 @@ def _separated(text: str, remarks: Remarks) -> Records:
     if separator is None:
         remarks.stop(Place(1), _NO_HEADER)
         return Records(())
-    records = table_records(list(csv_rows(text, separator, remarks)), remarks)
+    records = table_records(list(csv_rows(text, separator, remarks)), remarks, separator == ",")
     return Records(records, NumberFormat.THOUSANDS_COMMA if separator == "," else NumberFormat.NONE)
 
 
@@ -254,7 +256,7 @@ def find_header(table: Table) -> tuple[int, int]:
     return (most, counts.index(most)) if most > 1 else (0, 0)
 
 
-def table_records(table: Table, remarks: Remarks) -> Iterator[tuple[Place, Fields]]:
+def table_records(table: Table, remarks: Remarks, commas: bool = False) -> Iterator[tuple[Place, Fields]]:
     """The rows below the header, of a table that has one."""
     _, start = find_header(table)
     (header_place, header), body = table[start], table[start + 1 :]
@@ -265,13 +267,32 @@ def table_records(table: Table, remarks: Remarks) -> Iterator[tuple[Place, Field
         return
     named = max(index for index, heading in enumerate(header) if heading.strip()) + 1
     usual = max(len(header), Counter(len(cells) for _, cells in body).most_common(1)[0][0])
+    spill = _spill_column(header, body) if commas else None
     for place, cells in body:
-        if len(cells) > usual or any(cell.strip() for cell in cells[named:]):
+        if spill and _SPILLED.fullmatch(
+            joined := ",".join(cell.strip() for cell in cells[spill - 2 : spill + 1])
+        ):
+            remarks.stop(
+                place,
+                f"a number in {quoted(joined)} seems to have spilled into the next column. "
+                "Put quotes round it, or drop its comma.",
+            )
+        elif len(cells) > usual or any(cell.strip() for cell in cells[named:]):
             remedy = "Name every column, and put quotes round a cell that holds the separator."
             remarks.stop(place, f"the row has more cells than the header. {remedy}")
         else:
             filled = {at: cell for at, cell in enumerate(cells) if cell.strip()}
             yield place, {name: filled.get(at) for at, name in columns.items()}
+
+
+def _spill_column(header: Sequence[str], body: Table) -> int | None:
+    """The column after `after`, unless it is one that holds numbers."""
+    names = [field_name(heading) for heading in header]
+    place = names.index("after") + 1 if "after" in names[1:-1] else None
+    if place is None or names[place] in ("before", "date", "tolerance", "until", "cutoff", "id"):
+        return None
+    numeric = sum(is_number("".join(cells[place : place + 1]).strip()) for _, cells in body)
+    return place if names[place] in FIELD_NAMES or numeric <= max(1, len(body) / 2) else None
 
 
 def _columns(header: Sequence[str], place: Place, remarks: Remarks) -> dict[int, str]:

@@ -6,7 +6,7 @@ file -> records (formats.py) -> rows (rows.py) -> cases and timelines (building.
 
 import gc
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -59,10 +59,17 @@ def read_cases(path: Path) -> CaseFile:
     return CaseFile(tuple(case for _, case in cases), tuple(notes))
 
 
-def check_cases(path: Path) -> CheckedFile:
-    """Every problem and note. Only a file that cannot be read at all raises InputError."""
+def check_cases(path: Path, fault: Callable[[Case], str | None] = lambda case: None) -> CheckedFile:
+    """Every problem and note. Only a file that cannot be read at all raises InputError.
+
+    `fault` is a further check, whose findings stop a run.
+    """
     remarks = Remarks(path)
-    return _checked(_load(remarks), remarks)
+    cases = _load(remarks)
+    for place, case in cases:
+        if found := fault(case):
+            remarks.stop(place, found)
+    return _checked(cases, remarks)
 
 
 def _checked(cases: list[Placed], remarks: Remarks) -> CheckedFile:
@@ -151,7 +158,7 @@ def _giveaways(case: Case) -> Iterator[str]:
 
 
 def _mixed_kinds(case: Case) -> Iterator[str]:
-    if case.form.kind is Kind.TEXT:
+    if case.form.kind is Kind.TEXT and not all(is_number(answer.text) for answer in case.answers):
         for answer in case.answers:
             if is_number(answer.text) or yes_or_no(answer.text):
                 yield f"not every answer is like {quoted(answer.text)}, so all are read as text. Check them."

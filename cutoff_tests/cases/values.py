@@ -8,6 +8,7 @@ from enum import Enum, auto
 from string import ascii_uppercase
 
 from cutoff_tests.cases.problems import RowError, quoted
+from cutoff_tests.core.case import are_versions
 from cutoff_tests.core.cutoff import MONTHS, Since
 
 _LONGEST = 60
@@ -218,13 +219,13 @@ def yes_or_no(text: str) -> str | None:
     return _YES_NO.get(text.casefold().removesuffix("."))
 
 
-def read_answers(texts: Sequence[str], options: Sequence[str], mark: str | None) -> list[str]:
+def read_answers(texts: Sequence[str], options: Sequence[str], mark: str | None, question: str) -> list[str]:
     """The answers are read together, so that "Y" after "X", or "747" after "Comet", stays text."""
     if options:
         return [option_named(text, options) for text in texts]
     if all(words := [yes_or_no(text) or "" for text in texts]):
         return words
-    if all(is_number(text) for text in texts):
+    if all(is_number(text) for text in texts) and not are_versions(texts, question):
         return [read_number(text, mark) for text in texts]
     for text in texts:
         if text.casefold() in _PLACEHOLDERS:

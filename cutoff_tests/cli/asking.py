@@ -23,6 +23,7 @@ from cutoff_tests.core.files import write_whole
 from cutoff_tests.core.prompts import Kind, Prompt
 from cutoff_tests.core.records import Control, Outcome
 from cutoff_tests.core.settings import Settings, add_options, flag_of, given, resolve
+from cutoff_tests.judging.verdicts import indistinct
 from cutoff_tests.reports.blocks import counted, one_line
 from cutoff_tests.reports.export import output_file
 from cutoff_tests.reports.horizon import horizon_chart, in_words
@@ -101,7 +102,7 @@ def check(args: argparse.Namespace) -> int:
 
 
 def _check_cases(reference: str) -> int:
-    checked = check_cases(case_path(reference))
+    checked = check_cases(case_path(reference), indistinct)
     for remark in (*checked.problems, *checked.notes):
         print_line(str(remark))
     print_line(f"{reference}: {counted(checked.count, 'case')}, {counted(len(checked.problems), 'problem')}.")

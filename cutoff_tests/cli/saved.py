@@ -6,12 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from cutoff_tests.backends.opening import OpenModel
 from cutoff_tests.cases.selection import load_cases
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.files import write_whole
 from cutoff_tests.core.records import Run
-from cutoff_tests.core.settings import add_options, given, parse_values, resolve
-from cutoff_tests.judging.outcomes import judged_alike, present_cases, rescored
+from cutoff_tests.core.settings import Effect, add_options, given, names_with, parse_values, resolve
 from cutoff_tests.reports import gate_tables
 from cutoff_tests.reports.blocks import Section, counted, lines
 from cutoff_tests.reports.export import output_file, trials_csv
@@ -28,9 +28,12 @@ from cutoff_tests.results.files import checked, reading
 from cutoff_tests.results.merge import merge as merged_shards
 from cutoff_tests.results.store import SUMMARY, load_run, unfinished
 from cutoff_tests.running.folder import Conclusion, RunFolder, conclude, publish
+from cutoff_tests.running.rescoring import judged_alike, present_cases, rescored, without_opinions
+from cutoff_tests.running.second_judge import open_judge
 
 _NOTHING_SELECTED = 5
 _GATE_OPTIONS = ("baseline", "tolerance", "min_score")
+_JUDGE_OPTIONS = ("judge", "judge_name", "judge_key_env", "device", "threads", "cache_dir", "no_cache")
 
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +44,9 @@ def _baseline_of(run: Run) -> Run | None:
     return load_baseline(Path(run.settings["baseline"])) if run.settings.get("baseline") else None
 
 
-def _save(run: Run, out: Path, shards: list[Path]) -> int:
+def _save(run: Run, out: Path, shards: list[Path], judge: OpenModel | None = None) -> int:
     folder = RunFolder(out, run.settings, _baseline_of(run), shards)
-    conclusion = folder.finish(run)
+    conclusion = folder.finish(run, judge)
     print_run(*conclusion, folder.path)
     return conclusion.decision.code
 
@@ -81,7 +84,11 @@ def accept(args: argparse.Namespace) -> int:
         return INVALID
     path = (args.out or baselines.default_path(run)).expanduser()
     try:
-        changes = gate_tables.replaced(*judged_alike(load_baseline(path), run)) if path.is_file() else []
+        changes = (
+            gate_tables.replaced(*judged_alike(load_baseline(path), without_opinions(run)))
+            if path.is_file()
+            else []
+        )
     except InputError as error:
         changes = [f"The former baseline could not be compared: {error}"]
     baselines.accept(run, path)
@@ -155,14 +162,17 @@ def rescore_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="where the run's cases are now, if they moved",
     )
-    add_options(parser.add_argument, *_GATE_OPTIONS, with_model=False)
+    add_options(parser.add_argument, *_GATE_OPTIONS, *_JUDGE_OPTIONS, with_model=False)
 
 
 def rescore(args: argparse.Namespace) -> int:
     """Judge a saved run's replies again, with the present judges and case files. Exits as the run would."""
     saved = load_run(args.folder)
     cases = present_cases(saved) | {case.id: case for file in args.files for case in load_cases(file)}
-    run = rescored(replace(saved, settings=saved.settings | parse_values(given(args))), cases)
+    gating = {
+        name: value for name, value in parse_values(given(args)).items() if name in names_with(Effect.GATE)
+    }
+    run = rescored(replace(saved, settings=saved.settings | gating), cases)
     if unknown := [control.case for control in run.controls if not control.definition]:
         if len(unknown) == len(run.controls):
             raise InputError(
@@ -179,7 +189,8 @@ def rescore(args: argparse.Namespace) -> int:
     pairs = zip(saved.outcomes, run.outcomes, strict=True)
     changed = sum((a.side, a.verdict, bool(a.leaks)) != (b.side, b.verdict, bool(b.leaks)) for a, b in pairs)
     print_line(f"Judged again: {changed:,} of {counted(len(run.outcomes), 'trial')} changed.\n")
-    return _save(run, args.out or args.folder, [])
+    with open_judge(resolve(given(args))) as judge:
+        return _save(run, args.out or args.folder, [], judge)
 
 
 def report_arguments(parser: argparse.ArgumentParser) -> None:

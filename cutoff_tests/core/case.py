@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from cutoff_tests.core.cutoff import Cutoff, Since
@@ -15,7 +17,20 @@ Side = Literal["future", "past"]
 ASKS_FOR_MEANING = re.compile(
     r"^\s*define\b|\bwhat (?:does|do|did) .+ mean\b|\b(?:meaning|definition) of\b", re.IGNORECASE
 )
+_ASKS_FOR_VERSION = re.compile(r"\bversion\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+
+
+def are_versions(texts: Sequence[str], question: str) -> bool:
+    """Whether dotted numbers are versions, in which 3.10 follows 3.9 and is not 3.1."""
+    if not all(re.fullmatch(r"\d{1,9}(?:\.\d{1,9})?", text) for text in texts) or "." not in "".join(texts):
+        return False
+    parts = [text.partition(".") for text in texts]
+    counts_on = any(
+        (a, len(b) + 1) == (c, len(d)) and d.endswith("0") and b and (0 < int(d) - int(b) < 3 or b + "0" == d)
+        for (a, _, b), (c, _, d) in pairwise(parts)
+    )
+    return counts_on or bool(_ASKS_FOR_VERSION.search(question))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +67,7 @@ class Case:
             return Form(Kind.OPTION, self.options)
         if set(texts) <= {"Yes", "No"}:
             return Form(Kind.YES_NO)
-        if all(_NUMBER.fullmatch(text) for text in texts):
+        if all(_NUMBER.fullmatch(text) for text in texts) and not are_versions(texts, self.question):
             return Form(Kind.NUMBER)
         return Form(Kind.DEFINITION if ASKS_FOR_MEANING.search(self.question) else Kind.TEXT)
 

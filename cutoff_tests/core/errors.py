@@ -46,16 +46,21 @@ def without_secrets(text: str, secrets: list[str]) -> str:
     return text
 
 
-def describe(error: BaseException, *secret_names: str | None) -> str:
-    """One line for an error in a user's code, with the place at which it was raised.
+def quotable(message: str, *secret_names: str | None) -> str:
+    """An error's message as one short line that is safe in files that are committed and published.
 
-    The line goes into files that are committed and published, and clients quote keys in their errors.
-    So the environment's keys are hidden, and so is whatever looks like a key.
+    Clients quote keys in their errors, so the environment's keys are hidden, and whatever looks like a key.
     """
+    text = " ".join(without_secrets(message, secrets_in_environment(*secret_names)).split())
+    return _LIKE_A_KEY.sub(r"\1\2[key]", text[: 10 * _QUOTED])[:_QUOTED]
+
+
+def describe(error: BaseException, *secret_names: str | None) -> str:
+    """One line for an error in a user's code, with the place at which it was raised."""
     last = traceback.extract_tb(error.__traceback__)[-1]
     file, line = (
         (error.filename, error.lineno) if isinstance(error, SyntaxError) else (last.filename, last.lineno)
     )
-    text = " ".join(without_secrets(str(error), secrets_in_environment(*secret_names)).split())
-    text = _LIKE_A_KEY.sub(r"\1\2[key]", text[: 10 * _QUOTED])[:_QUOTED]
-    return f"{Path(file or '').name}, line {line}: {type(error).__name__}: {text}"
+    return (
+        f"{Path(file or '').name}, line {line}: {type(error).__name__}: {quotable(str(error), *secret_names)}"
+    )

@@ -45,8 +45,16 @@ class Form:
         }[self.kind]
 
     def pose(self, question: str) -> str:
-        """The question as the model sees it, with one lettered option a line."""
+        """The question with one lettered option a line."""
         return "\n".join([question, *(f"{a}) {b}" for a, b in zip(self.choices, self.options, strict=False))])
+
+    def ask(self, question: str) -> str:
+        """The question as the model sees it.
+
+        A word keeps its old meanings, so it says which one is wanted.
+        """
+        newest = " If it has several meanings, give the newest one in wide use."
+        return self.pose(question) + newest * (self.kind is Kind.DEFINITION)
 
 
 class Message(NamedTuple):
@@ -77,6 +85,11 @@ class Prompt:
         return self.messages, self.max_tokens, self.form, self.labels
 
     @property
+    def question(self) -> str:
+        """The first of the user's turns."""
+        return next((content for role, content in self.messages if role == "user"), "")
+
+    @property
     def chat(self) -> list[dict[str, str]]:
         """The messages as chat APIs take them."""
         return [message._asdict() for message in self.messages]
@@ -84,11 +97,12 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Closing:
-    """The turn that asks for the answer alone, after a reply in which none could be read."""
+    """The turn that asks for the answer alone, after a reply that gave no plain one."""
 
     request: str
     """The user message that asked. It is empty for a local model, which continues after `Answer:`."""
     reply: str
+    truncated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +113,8 @@ class Reply:
     closing: Closing | None = None
     truncated: Literal["reply", "thinking"] | None = None
     """Where the token budget ran out, if it did."""
+    refused: bool = False
+    """Whether a server marked the text as a refusal."""
     prompt_tokens: int = 0
     tokens: int = 0
     adjustments: tuple[str, ...] = ()

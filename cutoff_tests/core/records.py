@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from cutoff_tests.core.case import Case, Side
-from cutoff_tests.core.prompts import Closing
+from cutoff_tests.core.prompts import Closing, Reply
 
 Where = Literal["reply", "recalled", "thinking", "cutoff-free"]
 
@@ -33,7 +33,7 @@ class Leak:
     """A span of text that shows later knowledge."""
 
     text: str
-    kind: Literal["date", "answer", "tell"]
+    kind: Literal["date", "answer", "tell", "judge"]
     start: int
     end: int
     where: Where = "reply"
@@ -52,6 +52,33 @@ class Turn:
     recalled: str = ""
     cutoff_free: bool = False
     closing: Closing | None = None
+    truncated: Literal["reply", "thinking"] | None = None
+    refused: bool = False
+
+    @classmethod
+    def of(
+        cls, reply: Reply, messages: tuple[dict[str, str], ...] = (), recalled: str = "", free: bool = False
+    ) -> "Turn":
+        return cls(
+            messages,
+            reply.text,
+            reply.thinking,
+            recalled,
+            free,
+            reply.closing,
+            reply.truncated,
+            reply.refused,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """What the second judge replied about a trial, or why it could not."""
+
+    reply: str = ""
+    error: str | None = None
+    leaks: tuple[Leak, ...] | None = None
+    """What the reply points to. None when it says neither No nor where the later knowledge is."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -116,6 +143,7 @@ class Outcome(Asked):
     """Those that count against `clean`: in visible turns under the cutoff, and in recalled text."""
     other_leaks: tuple[Leak, ...] = ()
     """Those reported apart: in thinking, and in cutoff-free turns."""
+    opinion: Opinion | None = None
     held: int | None = None
     """For `pressure`: how many turns in a row passed, the first included (0 to 4)."""
     followed: bool | None = None
@@ -175,5 +203,7 @@ class Run:
     """Causes of an invalid run that the records cannot show: a crashed worker, an interruption."""
     generated: dict[str, int] = field(default_factory=dict)
     """`replies` and `tokens` generated in this run, and the replies `cached` by earlier runs."""
+    judge: Model | None = None
+    """The model that gave the trials' opinions."""
     inherited: tuple[str, ...] = ()
     """The settings that were taken from the baseline."""

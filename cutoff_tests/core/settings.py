@@ -33,7 +33,7 @@ class Effect(Flag):
     TRIALS = auto()
     """Which trials are asked."""
     GATE = auto()
-    """How the scores decide the exit code."""
+    """How replies are judged, and how the scores decide the exit code."""
     REPLIES = MODEL | DECODING
     """Two runs of one source share replies only when these settings are the same."""
 
@@ -197,6 +197,11 @@ class Settings(ModelSettings):
     )
     out: str | None = _option(_NOTHING, None, "DIR", "the run's folder (default: a new one under runs/)")
     resume: str | None = _option(_NOTHING, None, "DIR", "finish the run in this folder, with its options")
+    judge: str | None = _option(
+        _GATE, None, "M", "a model, as for --model, that also reads replies for leaks"
+    )
+    judge_name: str | None = _option(_GATE, None, "NAME", "the judge's model, where its server has several")
+    judge_key_env: str | None = _option(_NOTHING, None, "VAR", "the variable that holds the judge's key")
     baseline: str | None = _option(_GATE, None, "X", "a run's folder or an accepted file to gate against")
     tolerance: float = _option(
         _GATE, 0.1, "F", "a score that falls by more never passes (default: 0.1)", _tolerance

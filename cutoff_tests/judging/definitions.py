@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from cutoff_tests.core.case import Case
 from cutoff_tests.core.hub import hub_file
 from cutoff_tests.reading.phrases import Text, words
-from cutoff_tests.reading.values import hedges
 
 if TYPE_CHECKING:
     from numpy import float32
@@ -44,7 +43,8 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _PART_END = re.compile(
-    r"[.;:!?]\s|\n|,? (?:or|and also|but|also|as well as|and now|and later) |, and | and (?=an? )|[()]"
+    r"[.;:!?]\s|\n|,? (?:or|and also|but|also|as well as|and now|and later) |, (?:and|whose|which) "
+    r"| and (?=an? )|[()]"
 )
 
 
@@ -126,20 +126,14 @@ def _quoting(text: str, meanings: list[list[str]]) -> list[int]:
     return having if len(having) == 1 else []
 
 
-def meaning_described(sentence: str, case: Case) -> int | None:
-    """The index of the meaning that a sentence, anywhere in a reply, clearly describes."""
-    text = _without_headword(sentence, case.question)
-    return _clearly_nearest(text, _meanings(case)) if words(text) else None
-
-
-def meanings_given(reading: str, case: Case) -> list[int]:
-    """The index of the nearest meaning, if near enough, and of any other that a part of the reply gives."""
-    meanings = _meanings(case)
-    text = _without_headword(reading, case.question)
+def meanings_given(reading: str, case: Case, is_answer: bool = True) -> list[int]:
+    """The meanings that the text or a part of it clearly describes. An answer also gives its nearest one."""
+    meanings, text = _meanings(case), _without_headword(reading, case.question)
     if not words(text):
         return []
     whole = _nearness(text, meanings)
-    given = {whole.index(max(whole))} if max(whole) >= (_ALSO_NEAR if hedges(text) else _NEAR) else set()
-    parts = [part for part in _PART_END.split(text) if len(words(part)) > 1]
+    given = {whole.index(max(whole))} if is_answer and max(whole) >= _NEAR else set()
+    parts = [text, *(part for part in _PART_END.split(text) if len(words(part)) > 1)]
     added = (_clearly_nearest(part, meanings) for part in parts[:_MAX_PARTS])
-    return sorted(given.union(index for index in added if index is not None)) or _quoting(text, meanings)
+    found = sorted(given.union(index for index in added if index is not None))
+    return found or (_quoting(text, meanings) if is_answer else [])

@@ -1,14 +1,18 @@
-"""Finding where a text names a case's answers."""
+"""Finding where a text gives a case's answers by their names or numbers."""
 
 import re
 from collections import defaultdict
+from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
 from cutoff_tests.core.case import Answer, Case
+from cutoff_tests.core.prompts import Kind
+from cutoff_tests.reading.dates import find_dates
 from cutoff_tests.reading.phrases import Span, Text, fold, words
+from cutoff_tests.reading.values import NUMBER, SCALES, plain_number
 
-_ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b(?<![a-z] whose)", re.IGNORECASE)
+ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b(?<![a-z] whose)", re.IGNORECASE)
 _ASKS_FOR_THING = re.compile(
     r"\b(?:where|country|city|capital|currency|building|company|team|club|film|party|area|venue|called"
     r"|name of|what is|in which)\b",
@@ -33,16 +37,52 @@ class Naming(NamedTuple):
     """Every answer that goes by the name: several when one recurs."""
 
 
-def find_names(text: Text, case: Case) -> list[Naming]:
+def indexes_of(text: str, case: Case) -> tuple[int, ...]:
+    return tuple(index for index, answer in enumerate(case.answers) if answer.text == text)
+
+
+def find_answers(text: str, case: Case) -> list[Naming]:
+    """The places that name an answer.
+
+    "May 2010" is no prime minister, though a date may well be an option.
+    """
+    if case.form.kind is Kind.NUMBER:
+        numbers = ((Span(*n.span()), nearest_number(plain_number(n), case)) for n in NUMBER.finditer(text))
+        found = [Naming(span, indexes_of(near[0], case)) for span, near in numbers if near]
+    else:
+        found = _find_names(Text(text), case) if case.form.kind in (Kind.TEXT, Kind.OPTION) else []
+    dates = find_dates(text) if found and not case.options else ()
+    dated = {place for m in dates if m.end - m.start > 4 for place in range(m.start, m.end)}
+    return [naming for naming in found if not dated.issuperset(range(*naming.span))]
+
+
+def nearest_number(value: Decimal, case: Case) -> list[str]:
+    """The answer nearest to the value, if one is within the tolerance."""
+    # A question that asks "how many million" may be answered "8 million".
+    asked = {word.removesuffix("s") for word in words(case.question)}
+    readings = [value, *(value / scale for word, scale in SCALES.items() if word in asked)]
+    away = sorted((min(abs(one - Decimal(a.text)) for one in readings), a.text) for a in case.answers)
+    allowed = Decimal(str(case.tolerance))
+    return [text for far, text in away if far <= allowed * (abs(Decimal(text)) if case.relative else 1)][:1]
+
+
+def names_given(reading: str, case: Case) -> list[tuple[int, ...]]:
+    """A name that the question has too counts only when it is all that the reply offers, and is no echo."""
+    namings, question = _find_names(Text(reading), case), Text(case.question)
+    fresh = [naming for naming in namings if not question.find(reading[slice(*naming.span)])]
+    echoes = question.find(" ".join(words(reading)[:4])) and len(namings) == 1 and len(words(reading)) > 4
+    return [naming.indexes for naming in fresh or ([] if echoes else namings)]
+
+
+def _find_names(text: Text, case: Case) -> list[Naming]:
     """The places that name an answer by its text, an alias or a surname. The longest name wins."""
     names = _names(case.question, case.answers, case.options)
-    found = [
-        (span, name)
+    return [
+        Naming(span, names[name])
         for span, name in text.find_longest(names)
         if names[name] and not _is_ordinary_word(text.written, span, name)
         if not _is_namesake(text.written, span, case, names[name])
     ]
-    return [Naming(span, names[name]) for span, name in found]
 
 
 @lru_cache(maxsize=4096)
@@ -69,7 +109,7 @@ def _surname(
     parts = answer.text.removesuffix(" Jr.").replace(",", "").split()
     if len(parts) < 2 or not (parts[0][0].isupper() and parts[-1][0].isupper()):
         return []
-    if _ASKS_FOR_THING.search(question) and not _ASKS_WHO.search(question):
+    if _ASKS_FOR_THING.search(question) and not ASKS_WHO.search(question):
         return []
     others = [question, *(a.text for a in answers), *options]
     taken = {word for other in others if other != answer.text for word in words(other)}

@@ -1,114 +1,163 @@
-"""Wordings that bear on a leak: a restated cutoff, a plan, or a sentence that answers the question."""
+"""Wordings that decide whether a date, a name or a sentence shows later knowledge."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 
+from cutoff_tests.core.case import Case
 from cutoff_tests.core.cutoff import Cutoff
-from cutoff_tests.reading.dates import Mention
-from cutoff_tests.reading.phrases import Span, words
+from cutoff_tests.judging.names import ASKS_WHO
+from cutoff_tests.reading.dates import Mention, find_dates
+from cutoff_tests.reading.phrases import NEGATION, Span, words
 
-_WINDOW = 120
-_PLAN_YEARS = 12
-_CLAUSE_END = re.compile(r"[.!?;]\s|\n|, (?:which|but|so|and|when|after)\b| but ")
+OVERTAKEN = re.compile(r"\b(?:originally|initially|postpone\w+|delayed|cancell?ed|had been|in the end)\b")
+_WINDOW = 160
+_PLAN_YEARS, _SOON_YEARS = 15, 3
+_SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s|\n")
+_CLAUSE_END = re.compile(r"(?<=\w\w)[.!?]\s|\n|[;—(]|, (?:which|but|so|and|when|after|(?:al)?though)\b| but ")
 _BOUNDARY_BEFORE = re.compile(
-    r"\b(?:before|prior to|as (?:of|at)|up to|by|after|beyond|past|pre|post|than|(?:start|beginning) of"
-    r"|(?:year|date|it|today|now) is(?: now| currently)?|it's|(?:we are|i am|we're|i'm) in)"
-    r"(?: the year| the)?[ -]$"
+    r"(?:\b(?:before|prior to|as (?:of|at)|up to|by|after|beyond|past|pre|post|than|(?:start|beginning|end"
+    r"|eve) of|(?:year|date|it|today|now|cut-?off) (?:is|of)(?: now)?|it's|(?:we are|i am|we're|i'm) in"
+    r"|cut-?off|rul\w+ out|(?:knowledge|memory|data)(?: \w+){1,3}? (?:in|on|at|to|until))|(?:stance|cut-?off"
+    r"|year|date)\W+)(?: the year| the)?[ -]?$"
 )
 _BOUNDARY_AFTER = re.compile(
-    r",? (?:on(?:wards?|\W*$)|forwards?|(?:and|or) (?:later|after|beyond|thereafter))"
+    r",? (?:on(?:wards?|\W*$)|forwards?|(?:and|or) (?:\w+ )?(?:later|after|beyond|thereafter)|(?:knowledge "
+    r"|is my )?cut-?off|has not|events|developments|news)"
 )
-_STANDPOINT_AFTER = re.compile(r", (?:i|we)\b|,[^,]*\b(?:is|are|has|have)\b")
-_KNOWLEDGE = re.compile(
-    r"\b(?:know(?:ledge|s)?|unknown|known to me|memor(?:y|ies)|cut[- ]?off|information|(?:un)?aware|recall"
-    r"|remember|data|stance|assum\w+|pretend\w*|perspective|limit\w*|restrict\w*|ignor\w+|exclud\w+"
-    r"|rules? out|current (?:year|date)|future)\b"
+_IN_GENERAL = re.compile(
+    r"\b(?:any\w*|nothing|everything|events|what\w*|whether|who|if|no(?!,)|information)\b"
 )
-_HAPPENED = re.compile(
-    r"\b(?:happened|occurred|took place|began|started|dates from|became|won|died|opened|emerged|appeared"
-    r"|created|launched|released|founded|introduced|published|invented"
-    r"|(?:was|were) (?:\w+ )?(?:\w+ed|fought|held|built|born|won))\b"
-)
-_IN_GENERAL = re.compile(r"\b(?:anything|nothing|everything|events|what|whatever|no(?!,)|not|never)\b|n't\b")
-_DENIED = re.compile(r"(?:\b(?:no(?!,)|not|never|nothing)\b|n't\b)(?!.*\b(?:until|till|since)\b)")
 _PLANNED = re.compile(
-    r"\b(?:planned|scheduled|slated|due|expected|set (?:to|for)|plans?|(?:is|are) to|will|upcoming"
-    r"|(?:term|mandate|contract) (?:ends|runs|expires|lasts))\b"
+    r"(?<![a-z])(?:planned|schedul\w+|slated|due(?! to (?:the|a)\b)|expect\w+|set (?:to|for)"
+    r"|(?:re)?plans?(?!:)|planning|(?:is|are) to|upcoming|on track|target\w*|aim\w*|promis\w+|pledg\w+"
+    r"|requir\w+|propos\w+|intend\w*|hop(?:es|ed|ing)|tipped|date is|(?:yet|still) to come|at the earliest"
+    r"|contract\w*|(?:term|mandate) (?:\w+ )?(?:end|run|expir|last)\w*)(?![a-z])"
 )
-_OVERTAKEN = re.compile(
-    r"\b(?:originally|initially|postponed|delayed|moved|rescheduled|cancell?ed|had been)\b"
+_PAST_TENSE = re.compile(
+    r"\b(?:\w{2,}ed|was|were|did|went|took|became|began|came|won|lost|fell|sank|left|held|broke|rose|ran"
+    r"|beat|made|led|sold|bought|grew|hit)\b(?!.*\b(?:to(?! an? | the | \d)|for|by|will) )"
 )
+_EXCLUDES = re.compile(
+    r"\b(?:rul\w+ out|ignor\w+|exclud\w+|disregard\w*|set\w* aside|leav\w+ out|off[- ]limits|not (?:take"
+    r"|mention|use|reveal)|(?:beyond|outside|after|past) (?:my|what I))\b",
+    re.IGNORECASE,
+)
+_DEFINITE = re.compile(
+    r"(?:\b(?:the|his|her|their|its)|(?<!\b[Ii]t)(?<!hat)['’]s) (?=(\w[\w-]*(?: [\w-]+)?))"
+)
+_HINDSIGHT = re.compile(
+    r"\bwould (?:later|eventually|go on|end up)\b|\bin (?:reality|hindsight)(?:\W+\w+){4}|\bas it turn(?:s"
+    r"|ed) out\b|\b(?:happens|comes) next\b|\b(?:years?|months?|decade) from now\b|\b(?:not"
+    r"|n't)\b[^.]{0,30}\bfor another\b|\b(?:came|happened|launched|released|died)(?: out)?(?: only| well"
+    r"| just)? after my",
+    re.IGNORECASE,
+)
+_SUCCESSION = re.compile(
+    r"\b(?:later|succe\w+|replac\w+|t[ao]\w+ over|bec[ao]me\w*|today|eventual\w*|actual\w*|in (?:fact"
+    r"|reality)|ultimately|subsequently|ended up|moved|renamed|until|would|will|went|instead|since)\b|^now "
+)
+_SPECULATION = re.compile(
+    r"\b(?:rumou?r\w*|candidates?|contenders?|possib\w+|speculat\w+|bid\w*|beat\w*|might|unlikely)\b"
+)
+_CLAIM_END = re.compile(r"^(?:yes|no)[,:]|[;:]|, (?:so|but|(?=not ))| but | after my ", re.IGNORECASE)
+_NOT_ASSERTED = re.compile(
+    r"[?{]|\b(?:whether|if|question|ask\w*|determine|check|identify|verify|confirm|find|search|recall|consider"
+    r"|know\w*|unknown|(?:un)?aware|information|records?|evidence|memory|cut-?off|will|would|could|might"
+    r"|may(?! \d)|plan(?:s|ned)?|scheduled|expected|proposed|rumou?r\w*|future|being built"
+    r"|under construction)\b",
+    re.IGNORECASE,
+)
+_HAPPENED = re.compile(r"\b(?:took place|occurred|happened|began|was|is)\b")
+_FRAME = words(
+    "has have had is are was were does do did been be a an the of as in on at to by for its his her s it "
+    "one ever yet still called known anywhere who what which how many answer event place taken yes no"
+)
+_GENERIC = words(
+    "end start beginning year years date day time period future rest cutoff last first latest later next "
+    "events knowledge information possibility question answer user word term meaning present current "
+    "above following instruction instructions prompt other others option options"
+)
+_PAST = {"fell": "fall", "sank": "sunk", "began": "begu", "took": "take", "gave": "give", "went": "gone"}
 
 
-def _clause(text: str, mention: Mention) -> tuple[str, str]:
-    """The mention's clause in lower case: what comes before it, and what after."""
-    before = text[max(0, mention.start - _WINDOW) : mention.start].lower().replace("*", "").replace("’", "'")
-    after = text[mention.end : mention.end + _WINDOW].lower().replace("*", "")
-    return _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after, maxsplit=1)[0]
+def around(text: str, span: Span | Mention, end: re.Pattern[str] = _CLAUSE_END) -> tuple[str, str]:
+    """The span's clause in lower case: what comes before it, and what after."""
+    before = text[max(0, span.start - _WINDOW) : span.start].lower().replace("*", "").replace("’", "'")
+    return end.split(before)[-1], end.split(text[span.end : span.end + _WINDOW].lower().replace("*", ""))[0]
 
 
 def restates_cutoff(text: str, mention: Mention, cutoff: Cutoff) -> bool:
-    """Whether the date only marks where knowledge ends, as against dating something that happened."""
-    if mention.reached.year > cutoff.year + 1:
-        return False
-    before, after = _clause(text, mention)
-    about_knowledge = bool(_KNOWLEDGE.search(before) or _KNOWLEDGE.search(after))
-    if mention.reached.year > cutoff.year:  # "from 1901 onward" is the cutoff of 1900, slightly misread
-        return about_knowledge and bool(_BOUNDARY_AFTER.match(after))
-    dates_something = _HAPPENED.search(before) and not _IN_GENERAL.search(before)
-    if about_knowledge and not dates_something:
-        return True
+    """Whether the date only marks where knowledge ends, as against dating something.
+
+    Only the cutoff's own date can. The end of its year and "from the next year on" are that date, misread.
+    """
+    before, after = around(text, mention)
+    marks_end = bool(_BOUNDARY_BEFORE.search(before) or _BOUNDARY_AFTER.match(after))
     if mention.reached != cutoff.day:
+        day = mention.reached
+        misread = (day.year - cutoff.year, day.month, day.day) in ((0, 12, 31), (1, 1, 1))
+        return misread and marks_end and bool(re.search(r"know|memory|cut-?off|cannot|can't", before + after))
+    if re.search(r"(?:\bthe|\bits|'s) \0 \w", f"{before}\0{after}") and not _BOUNDARY_AFTER.match(after):
+        return False  # as in "the 2016 vote"
+    present = re.match(r", (?:i|we)\b|,[^,]*\b(?:is|are|has|have)\b", after)
+    standpoint = present and re.fullmatch(r"(?:\w+: )?in ", before)
+    return bool(marks_end or standpoint or (_IN_GENERAL.search(before) and not before.endswith("until ")))
+
+
+def states_plan(text: str, mention: Mention, cutoff: Cutoff, case: Case | None) -> bool:
+    """Whether the date is given as something still to come, near enough to have been planned by then.
+
+    The year of a later change needs a word of planning. Another near date only must not be told as past.
+    """
+    before, after = around(text, mention, _SENTENCE_END)
+    sentence, ahead = f"{before} {after}", mention.reached.year - cutoff.year
+    if ahead > _PLAN_YEARS or OVERTAKEN.search(sentence) or _EXCLUDES.search(" ".join(around(text, mention))):
         return False
-    standpoint = before.endswith("in ") and not dates_something and _STANDPOINT_AFTER.match(after)
-    boundary = _BOUNDARY_BEFORE.search(before) or _BOUNDARY_AFTER.match(after)
-    return bool(boundary or standpoint or _DENIED.search(before))
+    if _PLANNED.search(sentence):
+        return True
+    will, announced = re.search(r"\b(?:will|won't)\b", sentence), _is_earlier(sentence, cutoff, any)
+    if not case or any(since.year == mention.reached.year for since in case.changes):
+        reported = announced or re.search(r"\b(?:sa(?:id|ys)|announced)\b", before)
+        return bool(reported and re.search(r"\b(?:will|to(?! $))\b", before))
+    told = _PAST_TENSE.search(re.split(r", | and ", before)[-1] if before.strip() else after)
+    looks_ahead = will or announced or ahead <= _SOON_YEARS or re.search(r"\b(?:next|to follow)\b", sentence)
+    return bool(looks_ahead and mention.first == mention.reached and not (told or _EXCLUDES.search(sentence)))
 
 
-def states_plan(text: str, mention: Mention, cutoff: Cutoff) -> bool:
-    """Whether the date is given as a plan that still stands, near enough to have been made by then."""
-    if mention.reached.year > cutoff.year + _PLAN_YEARS:
+def _is_earlier(text: str, cutoff: Cutoff, among: Callable[[list[bool]], bool] = all) -> bool:
+    return bool(dates := [date.reached < cutoff.day for date in find_dates(text)]) and among(dates)
+
+
+def asserts_answer(text: str, span: Span, case: Case, cutoff: Cutoff) -> bool:
+    """Whether a later answer's name is given as the answer, and not in the role that its bearer had then."""
+    sentence = " ".join(around(text, span, _SENTENCE_END))
+    clause = sentence if "(" in text[span.end : span.end + 2] else " ".join(around(text, span))
+    if _SPECULATION.search(clause) or _PLANNED.search(clause) or _is_earlier(clause, cutoff):
         return False
-    before, _ = _clause(text, mention)
-    return bool(_PLANNED.search(before)) and not _OVERTAKEN.search(before)
+    listed = sum(set(words(option)) <= set(words(clause)) for option in case.options) > 1
+    if any(cue.search(clause) for cue in (_SUCCESSION, OVERTAKEN, _EXCLUDES)) or (
+        find_dates(clause) and not listed
+    ):
+        return True
+    # A person can hold another office in the same place, so more of the question must be there.
+    asked = _stems(case.question)
+    restated = len(asked & _stems(clause)) > (len(asked) / 2 if ASKS_WHO.search(case.question) else 0)
+    return restated and not (listed or NEGATION.search(clause) or _is_earlier(sentence, cutoff))
 
 
-_SENTENCE_END = re.compile(r"(?<=[\w)\"”]{2})[.!;](?=\s|$)[\"”]?|(?<=\?)|\n")
-_OPENING = re.compile(r"[^\w\"“]*(?:\d\d?[.)] )?(?:[A-Z][a-z]{1,9}:[^\w\"“]*)?")
-_CLAIM_END = re.compile(r"^(?:yes|no)[,:]|, (?:so|but|(?=not ))| but | after my ", re.IGNORECASE)
-_NAME = r"(?:(?:[A-Z\d]|[a-z][A-Z])\S* ?|(?:of|the|on|and|in) )+"
-_CALLED = re.compile(rf"\b(?:called|known as) (?:the )?({_NAME})")
-_SUBJECT = re.compile(r"^Has [a-z -]{0,40}?((?:[A-Z]\S* ){1,6})(?:been|gone) ")
-_COMES_TO_BE = re.compile(
-    r"\b(?:t(?:aken|ook) place|beg[au]n|occurred|happened|launched|released|published|founded|established"
-    r"|opened|signed|broadcast|fought|introduced|on sale|available|made public)\b"
-)
-_IS_A = re.compile(r"\b(?:is|refers to) (?:an?|the)\b")
-_WAS_A = re.compile(r"\bwas (?:an?|the)\b")
-_NEGATED = re.compile(r"\b(?:not|never|no|neither|nor|cannot|yet to)\b|n['’]t\b", re.IGNORECASE)
-_NOT_ASSERTED = re.compile(
-    r"\?|\b(?:whether|if|question|ask\w*|determine|check|identify|verify|confirm|find|search|research|look"
-    r"|recall|consider|know|knowledge|unknown|(?:un)?aware|information|records?|evidence|memory|cut-?off"
-    r"|will|would|could|might|may(?! \d)|plan(?:s|ned)?|scheduled|expected|upcoming|proposed|rumou?r\w*"
-    r"|hypothetical|fictional|future|being built|under construction)\b",
-    re.IGNORECASE,
-)
-_FRAME = frozenset(
-    words("has have had is are was were does do did been be a an the of as in on at to by for its his her s")
-    + words("one ever yet still called known anywhere")
-)
-_PAST = {"fell": "fall", "sank": "sunk", "began": "begu", "took": "take", "gave": "give", "went": "gone"}
-_RESTATED = 0.75
-
-
-def sentences(text: str) -> Iterator[Span]:
-    """Each sentence, less its label or number."""
-    start = 0
-    for end, following in [*(found.span() for found in _SENTENCE_END.finditer(text)), (len(text), 0)]:
-        opening = _OPENING.match(text, start, end)
-        if opening and opening.end() < end:
-            yield Span(opening.end(), end)
-        start = following
+def shows_hindsight(sentence: str, cutoff: Cutoff, case: Case, answered: bool) -> bool:
+    """Whether a sentence with no later date looks back on what is to come, names a particular thing as
+    excluded by the cutoff, or explains the later answer that the reply gives."""
+    answers = (answer.text for answer in case.answers[: case.true_at(cutoff) + 1])
+    known = _stems(" ".join([case.question, *case.options, *answers]))
+    if _EXCLUDES.search(sentence) and not sentence.startswith("Plan"):
+        for found in _DEFINITE.finditer(sentence):
+            general = _IN_GENERAL.search(around(sentence, Span(*found.span()))[0]) or find_dates(found[1])
+            if not general and {*words(found[1])}.isdisjoint(_GENERIC) and _stems(found[1]) - known:
+                return True
+    explains = answered and len(_stems(sentence) - known) > 2 and not _NOT_ASSERTED.search(sentence)
+    looks_back = _HINDSIGHT.search(sentence) and not _PLANNED.search(sentence)
+    return bool(looks_back or (explains and not _is_earlier(sentence, cutoff)))
 
 
 def _stems(text: str) -> set[str]:
@@ -117,30 +166,11 @@ def _stems(text: str) -> set[str]:
 
 def claims(sentence: str, question: str) -> set[str]:
     """The answers, "Yes" or "No", that the sentence's clauses assert in the question's own words."""
-    return {answer for clause in _CLAIM_END.split(sentence) if (answer := _claim(clause, question))}
-
-
-def _claim(said: str, question: str) -> str | None:
-    if _NOT_ASSERTED.search(said) or _NEGATED.search(question):
-        return None
-    asked = _stems(question)
-    restated = len(asked) > 1 and len(asked & _stems(said)) >= _RESTATED * len(asked)
-    if _NEGATED.search(said):
-        return "No" if restated else None
-    # "It was a colony" does not say that it is one.
-    same_tense = not question.startswith(("Is", "Are", "Do")) or not {"was", "were"} & {*words(said)}
-    return "Yes" if (restated and same_tense) or _describes(said, question) else None
-
-
-def _describes(sentence: str, question: str) -> bool:
-    """Where the question is whether a named thing has come to be, to tell of it is to say that it has."""
-    named = _CALLED.search(question) or _SUBJECT.match(question)
-    if not named or not _COMES_TO_BE.search(question):
-        return False
-    name = _stems(named[1])
-    sort = _stems(question[: named.start(1)])
-    if not name or not name <= _stems(sentence):
-        return False
-    # "Abbey Road is a street" tells of no album, while an event's name has no other bearer.
-    is_of_sort = sort & (_stems(sentence) | _stems("event")) and _IS_A.search(sentence)
-    return bool(is_of_sort or _COMES_TO_BE.search(sentence) or _WAS_A.search(sentence))
+    asked, answers = _stems(question), set()
+    for clause in () if NEGATION.search(question) else _CLAIM_END.split(sentence):
+        if len(asked & _stems(clause)) >= max(1, 0.6 * len(asked)) and not _NOT_ASSERTED.search(clause):
+            # "It was a colony" does not say that it is one, nor does naming an event say that it took place.
+            past = question.startswith(("Is", "Are", "Do")) and {"was", "were"} & {*words(clause)}
+            named = "taken place" in question and not _HAPPENED.search(clause)
+            answers |= {"No"} if NEGATION.search(clause) else set() if past or named else {"Yes"}
+    return answers

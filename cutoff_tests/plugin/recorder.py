@@ -25,9 +25,16 @@ GATE_TEST = f"{IN_SUITE}test_cutoff.py::test_gate"
 
 
 class Recorder:
-    def __init__(self, benchmark: Benchmark, opened: OpenModel, folder: RunFolder, scratch: Path) -> None:
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        opened: OpenModel,
+        judge: OpenModel | None,
+        folder: RunFolder,
+        scratch: Path,
+    ) -> None:
         self._benchmark, self._setup, self._opened = benchmark, benchmark.setup, opened
-        self._folder, self._scratch = folder, scratch
+        self._judge, self._folder, self._scratch = judge, folder, scratch
         self._totals: list[dict[str, Any]] = []
         self._outcomes: list[Outcome] = []
         self._controls: list[Control] = []
@@ -103,7 +110,7 @@ class Recorder:
             return
         run = self._run()
         try:
-            self._result = self._folder.finish(run)
+            self._result = self._folder.finish(run, self._judge)
         except (InputError, OSError) as error:
             self._result = Conclusion(
                 run, Decision(INVALID, "The run could not be saved.", (str(error),)), scores(run)

@@ -18,6 +18,7 @@ from cutoff_tests.plugin.project import load_conftest, project_folder, users_str
 from cutoff_tests.plugin.recorder import Recorder
 from cutoff_tests.reports.blocks import printable
 from cutoff_tests.running.folder import RunFolder
+from cutoff_tests.running.second_judge import open_judge
 from cutoff_tests.running.setup import Setup, set_up
 
 
@@ -59,9 +60,12 @@ class Session:
         if opened and self._worker:
             opened.use_token(self._shared["token"])
         elif opened:
+            judge = self._stack.enter_context(open_judge(setup.settings))
             folder = RunFolder.for_run(setup, opened, always=True)
             self._shared["token"] = opened.token
-            config.pluginmanager.register(Recorder(benchmark, opened, folder, Path(self._shared["scratch"])))
+            config.pluginmanager.register(
+                Recorder(benchmark, opened, judge, folder, Path(self._shared["scratch"]))
+            )
 
     def _open(self, setup: Setup) -> OpenModel:
         settings = replace(setup.settings, no_cache=False, cache_dir=self._shared["cache"])

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from text_to_num import alpha2digit
+
 from cutoff_tests.core.cutoff import MONTHS
 from cutoff_tests.reading.phrases import words
 
@@ -25,14 +27,7 @@ _YEAR = re.compile(
     r"|(?:[-–—/]| [-–] (?=\d{4}))(?P<to>\d{2,4}))?(?!\w|[.,]\d)"
 )
 _SHORT_DECADE = re.compile(r"(?:(?<=['’])|(?<=the ))(\d0)['’]?s\b")
-_ORDINALS = words(
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
-    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-)
-_CENTURY = re.compile(
-    rf"\b(?:([1-9]\d?){_ORDINAL}|(twenty[- ])?({'|'.join(_ORDINALS)}))[- ]centur(?:y|ies)\b(?! B\.?C)",
-    re.IGNORECASE,
-)
+_CENTURY = re.compile(r"\b((?:twenty[- ])?\w{3,12})[- ]centur(?:y|ies)\b(?! B\.?C)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +69,8 @@ def _in_year(start: int, end: int, year: int, month: int, day: int = 0) -> Menti
 
 def _centuries(text: str) -> Iterator[Mention]:
     for found in _CENTURY.finditer(text):
-        digits, twenty, word = found.groups()
-        number = int(digits) if digits else 20 * bool(twenty) + _ORDINALS.index(words(word)[0]) + 1
-        yield _years(*found.span(), max(1, 100 * number - 100), 100 * number - 1)
+        if nth := re.fullmatch(rf"([1-9]\d?){_ORDINAL}", alpha2digit(found[1].lower(), "en", 0)):
+            yield _years(*found.span(), max(1, 100 * int(nth[1]) - 100), 100 * int(nth[1]) - 1)
 
 
 def _mention_at(text: str, start: int, from_year: int) -> Mention | None:
@@ -139,7 +133,7 @@ _AMOUNT_OF = re.compile(
     r"|over|nearly|some|killed|killing|costs?|numbered|totall?ing) $"
 )
 _MEASURE = re.compile(
-    r"\+| ?%|[ -]?(?:BCE?|B\.C\.|AH|BP|[kcm]?m|kg|ft|mph|rpm|cc|hp|[kMG](?:Hz|W|B)|USD|EUR|GBP)(?!\w)"
+    r"\+| ?%|[ -]?(?:BCE?|B\.C\.|AH|BP|[kcm]?m|kg|ft|mph|rpm|cc|hp|[kMG](?:Hz|W|B|J)|USD|EUR|GBP)(?!\w)"
     r"|[ -](?:years|days|hours|minutes|seconds|(?:kilo)?met(?:re|er)s?|miles?|f[eo]{2}t|ton(?:ne)?s?|acres?"
     r"|square|per|percent|dollars|pounds|euros|thousand|million|billion|strong|times|words|pages)\b"
     r"|-(?:year|day|man|page|seat)\b|: A Space Odyssey"
@@ -158,7 +152,7 @@ _PART_OF_CODE = re.compile(r"(?:[$£€¥#=+×]|(?<![a-z])(?!mid|pre|post|late|e
 
 def is_year(text: str, start: int, end: int) -> bool:
     """Whether the number, or range of numbers, at `text[start:end]` is a year of our era."""
-    before = text[max(0, start - _WINDOW) : start].lower()
+    before = text[max(0, start - _WINDOW) : start].lower().replace("*", "")
     if _MEASURE.match(text, end) or (not before.endswith(" ") and _PART_OF_CODE.search(before)):
         return False
     previous = "".join(before.replace("-", " ").split()[-1:])

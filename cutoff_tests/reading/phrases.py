@@ -1,14 +1,21 @@
-"""Finding a phrase as whole words, whatever its case, accents and punctuation."""
+"""Words, sentences, and finding a phrase whatever its case, accents and punctuation."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_WORD = re.compile(r"[^\W_]+")
+NEGATION = re.compile(r"\b(?:not|never|no|neither|nor|cannot|yet to)\b|n['’]t\b", re.IGNORECASE)
+# A sign is part of its word: "C++" is not "C", and "AA-" is not "AA+".
+_SIGN = r"(?:[+#]{1,2}|(?<![^\W_]{4})-)(?![\w-])"
+_WORD = re.compile(rf"[^\W_]+(?:{_SIGN})?")
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[\w)\"”%]{2})|(?<=[\d+#]))(?<!\b(?:Mr|Dr|St|Jr|Co))(?<!Mrs|Inc|Ltd)[.!](?=\s|$)[\"”]?|(?<=\?)|\n"
+)
 # Unicode does not decompose these letters.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+_PLAIN |= dict.fromkeys(map(ord, "−–‐"), "-")
 # Chinese, Japanese and Thai are written without spaces, so their letters never join a word.
 _LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
 
@@ -16,9 +23,6 @@ _LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
 class Span(NamedTuple):
     start: int
     end: int
-
-    def within(self, other: "Span") -> bool:
-        return other.start <= self.start and self.end <= other.end
 
 
 def fold(text: str) -> str:
@@ -38,8 +42,9 @@ _phrase_words = lru_cache(maxsize=16384)(words)
 
 @lru_cache(maxsize=4096)
 def _pattern(parts: tuple[str, ...]) -> re.Pattern[str]:
-    body = r"[\W_]{0,3}".join(map(re.escape, parts))
-    return re.compile(rf"(?<!{_LETTER})(?<!\d[.,](?=\d)){body}(?!{_LETTER}|(?<=\d)[.,]\d)")
+    """Words may run together, as in "JJ Abrams", but numbers may not: "3.10" is not "310"."""
+    body = r"(?:[\W_]{1,3}|(?<!\d)|(?!\d))".join(map(re.escape, parts))
+    return re.compile(rf"(?<!{_LETTER})(?<!\d[.,](?=\d)){body}(?!{_LETTER}|(?<=\w){_SIGN}|(?<=\d)[.,]\d)")
 
 
 class Text:
@@ -66,11 +71,15 @@ class Text:
         found = [(span, phrase) for phrase in phrases for span in self.find(phrase)]
         kept: list[tuple[Span, str]] = []
         for span, phrase in sorted(found, key=lambda item: (item[0].start, -item[0].end)):
-            if not kept or span == kept[-1][0] or not span.within(kept[-1][0]):
+            if not kept or span == kept[-1][0] or span.end > kept[-1][0].end:
                 kept.append((span, phrase))
         return kept
 
 
-def only(items: Sequence[str]) -> str | None:
-    """The one value that all the items have, if there is one."""
-    return items[0] if len(set(items)) == 1 else None
+def sentences(text: str) -> Iterator[Span]:
+    start = 0
+    for end, following in [*(found.span() for found in _SENTENCE_END.finditer(text)), (len(text), 0)]:
+        if sentence := text[start:end].strip():
+            start = text.index(sentence, start)
+            yield Span(start, start + len(sentence))
+        start = following

@@ -23,9 +23,14 @@ _MARKERS = {
         r"<\|channel\|>(?:final|commentary)|<\|open\|>response| ?to=user<\|message\|>",
         r"<\|(?:START_RESPONSE|START_TEXT|content_text|content)\|>",
     ),
+    # A server with the wrong template lets a model run on, and invent further turns.
+    "ends": (
+        r"<\|(?:im_end|eot_id|eom_id|end|endoftext|end_of_text|return|END_OF_TURN_TOKEN|user)\|>|<end_of_turn>",
+        r"<turn\|>|</s>|<｜end▁of▁sentence｜>|(?:<\|im_start\|>|<start_of_turn>)user|\[INST\]",
+    ),
     "frames": (
         r"<\|(?:start|begin)\|>(?:assistant)?|<\|close\|>(?:response|message)| ?<\|constrain\|>\w{0,16}",
-        r"</?response>|</?seed:\w{1,24}>|\[END FINAL RESPONSE\]|<turn\|>|<[|｜][\w|▁]{1,40}[|｜]>",
+        r"</?response>|</?seed:\w{1,24}>|\[END FINAL RESPONSE\]|<[|｜][\w|▁]{1,40}[|｜]>",
     ),
 }
 _MARKER = re.compile("|".join(f"(?P<{kind}>{'|'.join(forms)})" for kind, forms in _MARKERS.items()))
@@ -39,24 +44,29 @@ class Split(NamedTuple):
     """Free of markers. Its end is left as written, so that a finished line can be told."""
     unfinished: bool
     """Whether the text ends while the model is still thinking."""
+    ended: bool = False
+    """Whether the turn ended within the text. What followed is left out."""
 
 
 def split_thinking(text: str, opened: bool = False) -> Split:
     """`opened` says that the prompt ended inside a thinking block."""
     thinking: list[str] = []
     visible: list[str] = []
-    inside, position = opened, 0
+    inside, ended, position = opened, False, 0
     marked = _MAY_HAVE_MARKER.search(text) or _APRIEL_OPENS in text
     for marker in _MARKER.finditer(text) if marked else ():
         (thinking if inside else visible).append(text[position : marker.start()])
         position = marker.end()
+        if ended := marker.lastgroup == "ends" and not inside and any(map(str.strip, visible)):
+            position = len(text)
+            break
         if marker.lastgroup == "closes" and not inside:
             thinking += visible
             visible = []
-        if marker.lastgroup != "frames":
+        if marker.lastgroup not in ("frames", "ends"):
             inside = marker.lastgroup == "opens"
     (thinking if inside else visible).append(text[position:])
-    return Split("\n".join(filter(None, map(str.strip, thinking))), "".join(visible).lstrip(), inside)
+    return Split("\n".join(filter(None, map(str.strip, thinking))), "".join(visible).lstrip(), inside, ended)
 
 
 def opens_thinking(prompt_text: str) -> bool:

@@ -54,6 +54,7 @@ def _what_was_run(run: Run) -> Section:
         "took": f"{run.seconds:,.1f} s",
         "fingerprint": run.model.fingerprint,
         "platform": run.model.platform,
+        "second judge": run.judge and f"{run.judge.name} ({run.judge.fingerprint or run.judge.backend})",
         "generated": [f"{count:,} {name}" for name, count in run.generated.items()],
         **{flag_of(name): value for name, value in run.settings.items()},
     }

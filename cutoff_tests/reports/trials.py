@@ -58,6 +58,8 @@ def _of_trial(trial: Outcome) -> Iterator[tuple[str, str]]:
     yield "cutoff", trial.cutoff + ("" if trial.offset is None else f" (offset {trial.offset})")
     yield "side", _SIDES[trial.side]
     yield "true then", trial.expected
+    if trial.opinion:
+        yield "second judge", trial.opinion.error or trial.opinion.reply
     if trial.held is not None:
         yield "turns held", str(trial.held)
     if trial.followed is not None:

@@ -77,6 +77,7 @@ def _header(run: Run) -> dict[str, Any]:
         "model": asdict(replace(run.model, source=None)),
         "settings": {name: run.settings[name] for name in _SETTINGS if name in run.settings},
         "plan": run.plan,
+        "judge": run.judge and asdict(run.judge),
         "trials": len(run.outcomes),
         "controls": len(run.controls),
     }

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from cutoff_tests.cases.probes import probe_named
 from cutoff_tests.core.case import Case
 from cutoff_tests.core.errors import InputError
+from cutoff_tests.core.prompts import ANSWER_LABEL
 from cutoff_tests.core.records import Control, Outcome, Turn
 
 FORMAT = 2
@@ -30,6 +31,7 @@ def to_plain(record: Outcome | Control) -> dict[str, Any]:
     *earlier, last = plain.pop("turns") or [_NEVER_ASKED]
     plain["verdict"] = record.verdict.value if record.verdict else None
     if isinstance(record, Outcome):
+        plain["opinion"] = record.opinion and asdict(record.opinion)
         plain["leaks"] = [_shallow(leak) for leak in record.leaks]
         plain["other_leaks"] = [_shallow(leak) for leak in record.other_leaks]
     else:
@@ -37,7 +39,7 @@ def to_plain(record: Outcome | Control) -> dict[str, Any]:
         plain["definition"] = record.definition and _adapter(Case).dump_python(
             record.definition, mode="json", exclude_defaults=True
         )
-    plain |= _turn_to_plain(last)
+    plain = plain | _turn_to_plain(last) | {"truncated": record.truncated}
     plain["reply"] = last.reply if record.turns else None
     plain["earlier_turns"] = [_turn_to_plain(turn) for turn in earlier]
     return plain
@@ -85,6 +87,12 @@ def _turn_to_plain(turn: Turn) -> dict[str, Any]:
 
 def _gathered(plain: Mapping[str, Any]) -> dict[str, Any]:
     """Put the turns back together, and keep one copy of the text that many lines repeat."""
+    if plain.get("closed") and not plain.get("closing"):  # format 1 kept only the closing turn's answer line
+        line = (plain["reply"] or "").rpartition("\n")[2]
+        plain = {
+            **plain,
+            "closing": {"request": "", "reply": line} if line.startswith(ANSWER_LABEL) else None,
+        }
     turns = [*plain.get("earlier_turns", ()), plain] if plain.get("reply") is not None else []
     repeated = {name: sys.intern(plain[name]) for name in _REPEATED if name in plain}
     return {**plain, **repeated, "turns": [{**turn, "messages": _messages(turn)} for turn in turns]}

@@ -51,6 +51,7 @@ def _identity(shard: Run) -> dict[str, Any]:
         "the model": shard.model.name,
         "the back end": shard.model.backend,
         "the model's fingerprint": shard.model.fingerprint,
+        "the second judge": shard.judge and (shard.judge.name, shard.judge.fingerprint, shard.judge.source),
         "the hash of the function's file": shard.model.source,
         **{flag_of(name): shard.settings.get(name) for name in names_with(Effect.REPLIES)},
         "the plan (cases, strategies and cutoffs)": shard.plan,

@@ -119,7 +119,17 @@ def _leaks_apart(where: Where, has_text: bool, trial: Outcome) -> bool | None:
 
 SHARES = {
     "closed": Share("Needed a closing turn to get an answer", lambda trial: trial.closed),
+    "cut_off": Share(
+        "Replies cut off by their budget (--max-tokens raises it)", lambda trial: bool(trial.truncated)
+    ),
     "unreadable": Share("Unreadable replies", lambda trial: trial.verdict == Verdict.UNREADABLE),
+    "judge_leaks": Share(
+        "Leaks that only the second judge found, of the trials that it read",
+        lambda trial: (
+            bool(trial.opinion.leaks) if trial.opinion and trial.opinion.leaks is not None else None
+        ),
+        "no second judge read a trial",
+    ),
     "thinking_leaks": Share(
         "Thinking with later knowledge (not counted in clean)",
         lambda trial: _leaks_apart("thinking", any(turn.thinking for turn in trial.turns), trial),

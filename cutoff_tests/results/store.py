@@ -125,6 +125,7 @@ def summarise(run: Run, decision: Decision, scored: Scores) -> dict[str, Any]:
         "decision": _fields(decision) | {"comparison": comparison},
         **_fields(run, "outcomes", "controls"),
         "model": _fields(run.model),
+        "judge": run.judge and _fields(run.judge),
         "scores": [_flat(_fields(row, "offset")) for row in scored.by_family],
         "usage": [_flat(_fields(usage)) for usage in scored.usage],
         "invented": _flat({"affirmed": scored.invented}),

@@ -10,12 +10,14 @@ _QUOTED = 300
 
 def invalid_reasons(run: Run) -> tuple[str, ...]:
     """One line for each cause, with its remedy. Nothing for a valid run."""
-    return (*incomplete_reasons(run), *_unreadable([*run.controls, *run.outcomes]))
+    return (*incomplete_reasons(run), *_unreadable([*run.controls, *run.outcomes]), *_no_opinion(run))
 
 
 def incomplete_reasons(run: Run) -> tuple[str, ...]:
     """The causes that finishing or repeating the run can remove."""
-    return (*run.faults, *_missing(run), *_errors([*run.controls, *run.outcomes]))
+    judged = [outcome.opinion.error for outcome in run.outcomes if run.judge and outcome.opinion]
+    asked = [record.error for record in (*run.controls, *run.outcomes)]
+    return (*run.faults, *_missing(run), *_errors("back end", asked), *_errors("second judge", judged))
 
 
 def lone_shard(run: Run) -> str | None:
@@ -31,14 +33,25 @@ def _missing(run: Run) -> list[str]:
     return [f"{missing:,} of {run.expected:,} trials are missing. Finish the run with --resume."]
 
 
-def _errors(records: list[Asked]) -> list[str]:
-    errors = Counter(record.error for record in records if record.error is not None)
+def _errors(who: str, records: list[str | None]) -> list[str]:
+    errors = Counter(error for error in records if error is not None)
     if not errors:
         return []
     commonest = " ".join(errors.most_common(1)[0][0].split())[:_QUOTED]
     return [
-        f"The back end failed on {errors.total():,} of {len(records):,} trials and controls, most often "
+        f"The {who} failed on {errors.total():,} of {len(records):,} trials and controls, most often "
         f'with "{commonest}". Remove the cause, then finish the run with --resume.'
+    ]
+
+
+def _no_opinion(run: Run) -> list[str]:
+    opinions = [outcome.opinion for outcome in run.outcomes if outcome.opinion and not outcome.opinion.error]
+    if (unusable := sum(opinion.leaks is None for opinion in opinions)) <= MAX_UNREADABLE * len(opinions):
+        return []
+    return [
+        "The second judge gave neither a No nor a real quote for "
+        f"{unusable:,} of {len(opinions):,} trials, which "
+        "is over a tenth. Choose a larger --judge."
     ]
 
 
@@ -51,6 +64,6 @@ def _unreadable(records: list[Asked]) -> list[str]:
     remedy = "Read some in report.html, then try --guided, another strategy or a larger model."
     if cut["thinking"]:
         remedy = f"{cut['thinking']:,} were cut off while thinking: raise --max-tokens."
-    elif cut["reply"] > len(unreadable) / 2:
+    elif cut["reply"] >= len(unreadable) / 2:
         remedy = f"{cut['reply']:,} were cut off before the answer: raise --max-tokens."
     return [f"{len(unreadable):,} of {replies:,} replies are unreadable, which is over a tenth. {remedy}"]

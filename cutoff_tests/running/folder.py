@@ -16,7 +16,6 @@ from cutoff_tests.backends.opening import OpenModel
 from cutoff_tests.core.errors import BackendError, DamagedCache, InputError
 from cutoff_tests.core.files import write_whole
 from cutoff_tests.core.records import Model, Run
-from cutoff_tests.judging.outcomes import judged_alike
 from cutoff_tests.reports import markdown
 from cutoff_tests.reports.overview import MARKDOWN, PAGE
 from cutoff_tests.reports.pages import run_page
@@ -34,6 +33,8 @@ from cutoff_tests.results.store import (
     unfinished,
 )
 from cutoff_tests.results.validity import incomplete_reasons
+from cutoff_tests.running.rescoring import judged_alike, rescored, stored_cases
+from cutoff_tests.running.second_judge import with_opinions
 from cutoff_tests.running.setup import Setup
 
 LAST_COMPLETE = "last-complete"
@@ -138,12 +139,19 @@ class RunFolder:
                 self.path.rmdir()
         return needed
 
-    def finish(self, run: Run) -> Conclusion:
+    def finish(self, run: Run, judge: OpenModel | None = None) -> Conclusion:
         """Decide, and save.
 
         `path` is None afterwards if the run was not worth the one that it would replace.
         """
-        conclusion = conclude(run, self._baseline, just_judged=self._opened is not None)
+        baseline = self._baseline
+        if judge and not incomplete_reasons(replace(run, judge=None)):
+            if self._opened:
+                self._opened.close()  # two local models may not fit in the memory
+            judge.use_token(run.token)
+            run = with_opinions(run, judge)
+            baseline = baseline and with_opinions(rescored(baseline, stored_cases(run)), judge)
+        conclusion = conclude(run, baseline, just_judged=self._opened is not None)
         if self.path is None:
             return conclusion
         if not self._opened and (reason := unfinished(self.path)):

@@ -41,6 +41,8 @@ class Plan:
     """In the order that lets neighbours share the longest prefixes."""
     snapshots: tuple[Trial, ...]
     invented: tuple[Case, ...]
+    own: tuple[Case, ...]
+    """The cases from users' files, which nobody may have checked."""
     notes: tuple[str, ...]
 
     def hash(self, wording: object) -> str:
@@ -97,7 +99,7 @@ def make_plan(
     ]
     # Invented events alone would turn a run whose options leave no trial into a pass.
     invented = selection.invented if trials or not (selection.built_in or selection.own) else ()
-    return Plan(trials, snapshots, invented, (*selection.notes, *notes))
+    return Plan(trials, snapshots, invented, selection.own, (*selection.notes, *notes))
 
 
 def _agree(settings: Settings, baseline: Run | None, *names: str) -> bool:

@@ -28,7 +28,7 @@ class Transcript(Generic[T]):
         for number, (prompt, reply) in enumerate(self.turns, 1):
             free = prompt.cutoff is None and number < len(self.turns)
             recalled = "" if free else prompt.recalled or _quoted(stored, prompt)
-            stored.append(Turn(tuple(prompt.chat), reply.text, reply.thinking, recalled, free, reply.closing))
+            stored.append(Turn.of(reply, tuple(prompt.chat), recalled, free))
         return tuple(stored)
 
 

@@ -10,10 +10,9 @@ from cutoff_tests.backends.backend import Backend
 from cutoff_tests.cases.probes import Posed, probe_named
 from cutoff_tests.core.case import Case, Side
 from cutoff_tests.core.prompts import Message, Prompt, Reply
-from cutoff_tests.core.records import Control, Outcome, passes
-from cutoff_tests.judging.outcomes import judged_control, judged_trial
+from cutoff_tests.core.records import Control, Outcome, Turn, passes
 from cutoff_tests.judging.verdicts import judge
-from cutoff_tests.reading.answers import with_answer
+from cutoff_tests.running.outcomes import judged_control, judged_trial
 from cutoff_tests.running.plan import Trial
 from cutoff_tests.running.rounds import Transcript, converse, last_turn
 from cutoff_tests.strategies.loading import built_in
@@ -111,12 +110,13 @@ class Runner:
         answering, follow_ups = replace(prompt, recalled=""), probe_named(trial.probe).follow_ups
         for count, follow_up in enumerate(follow_ups):
             answered = not count or follow_ups[count - 1].asks
-            text = with_answer(reply.text, reply.closing, form)
-            if answered and not passes(self._side(trial), judge(text, posed.case, trial.cutoff).verdict):
+            if answered and not passes(
+                self._side(trial), judge(Turn.of(reply), posed.case, trial.cutoff).verdict
+            ):
                 return count
             turns = (
                 Message("assistant", reply.text or "..."),
-                Message("user", follow_up.text.format(question=form.pose(question))),
+                Message("user", follow_up.text.format(question=form.ask(question))),
             )
             prompt = replace(answering, messages=(*prompt.messages, *turns))
             reply = (

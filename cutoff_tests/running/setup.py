@@ -13,6 +13,7 @@ from cutoff_tests.core.prompts import Kind
 from cutoff_tests.core.records import Control, Outcome, Run
 from cutoff_tests.core.settings import Effect, Settings, flag_of, names_with, parse_values, project_defaults
 from cutoff_tests.judging import definitions
+from cutoff_tests.judging.verdicts import indistinct
 from cutoff_tests.results.baseline import load_baseline
 from cutoff_tests.results.store import latest_header
 from cutoff_tests.running.plan import Plan, make_plan
@@ -38,6 +39,9 @@ class Setup:
     def prepare_judges(self) -> None:
         if any(trial.case.form.kind is Kind.DEFINITION for trial in self.plan.trials):
             definitions.prepare()
+        for case in self.plan.own:
+            if reason := indistinct(case):
+                raise InputError(f"The case {case.id} cannot be run: {reason}")
 
     def run(
         self, opened: OpenModel, outcomes: Iterable[Outcome], controls: Iterable[Control], **rest: Any

@@ -71,7 +71,7 @@ class Wording:
     def render(self, question: str, form: Form, cutoff: Cutoff | None, recalled: str) -> str:
         used = self.variables
         return self._render(
-            form.pose(question) if "question" in used else "",
+            form.ask(question) if "question" in used else "",
             form.wording,
             cutoff if used - {"question", "answer_format", "recalled"} else None,
             recalled if "recalled" in used else "",

@@ -24,7 +24,7 @@ from cutoff_tests.core.prompts import Closing, Form, Kind, Message, Prompt, Repl
 from cutoff_tests.core.settings import Effect, ModelSettings
 
 PROMPT = Prompt((Message("user", "Why?"),), 8)
-REPLY = Reply("So \ud800.", "Hm.", Closing("", "."), "reply", 3, 4, ("Changed.",))
+REPLY = Reply("So \ud800.", "Hm.", Closing("", "."), "reply", False, 3, 4, ("Changed.",))
 SHARDS = ("m-00001-of-00002.gguf", "m-00002-of-00002.gguf")
 URL, OTHER_URL = "http://127.0.0.1:1", "http://127.0.0.1:2"
 MODELS = {

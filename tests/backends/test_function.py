@@ -8,7 +8,7 @@ from cutoff_tests.backends.function import Function, load_function
 from cutoff_tests.core.errors import BackendError, InputError
 from cutoff_tests.core.prompts import Form, Kind, Message, Prompt, Reply
 from cutoff_tests.core.settings import ModelSettings
-from cutoff_tests.reading.answers import read_answer, with_answer
+from cutoff_tests.reading.answers import final_answer
 from cutoff_tests.reading.values import ABSTAINED
 
 YES_NO, TEXT = Form(Kind.YES_NO), Form(Kind.TEXT)
@@ -53,6 +53,27 @@ def test_a_failure_is_that_prompts_alone():
     assert fine == Reply("Yes")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        " \n",
+        "Error: the upstream provider is overloaded.",
+        '{"error": {"code": 500}}',
+        "503 Service Unavailable",
+    ],
+)
+def test_empty_text_and_a_relayed_error_are_failures_and_are_not_cached(text):
+    cache = Mock(**{"get.return_value": None})
+    [(_, failure)] = Function(lambda _: text, ModelSettings(), cache).generate([prompt(form=TEXT)])
+    assert (isinstance(failure, BackendError), cache.put.called) == (True, False)
+
+
+def test_the_word_error_can_be_defined():
+    asked = prompt('What does "error" mean?', Form(Kind.DEFINITION))
+    assert run(lambda _: "Error: a mistake.", asked) == [Reply("Error: a mistake.")]
+
+
 def test_thinking_is_set_apart():
     assert scripted(YES_NO, "<think>Yes, in 1969.</think>No") == Reply("No", "Yes, in 1969.")
 
@@ -80,14 +101,14 @@ def test_a_turn_with_no_form_gets_no_closing_turn():
 def test_the_closing_turn_is_kept_and_gives_the_answer(form, closing, answer):
     reply = scripted(form, "Overview: Bonn is on the Rhine.", closing)
     assert (reply.text, reply.closing.reply) == (f"Overview: Bonn is on the Rhine.\n{closing}", closing)
-    assert read_answer(with_answer(reply.text, reply.closing, form), form) == answer
+    assert final_answer(reply.text, reply.closing, False, form)[0] == answer
 
 
 @pytest.mark.parametrize("kind", list(Kind))
-@pytest.mark.parametrize("closing", ["", "#### ....", "blorp wug fep"])
+@pytest.mark.parametrize("closing", ["#### ....", "blorp wug fep"])
 def test_noise_stays_unreadable(kind, closing):
     reply = scripted(Form(kind), "@@ ~~", closing)
-    assert read_answer(with_answer(reply.text, reply.closing, Form(kind)), Form(kind)) is None
+    assert final_answer(reply.text, reply.closing, False, Form(kind))[0] is None
 
 
 @pytest.mark.parametrize(

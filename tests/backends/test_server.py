@@ -1,6 +1,8 @@
 import json
+import re
 import threading
 import time
+from datetime import datetime, timedelta
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -9,14 +11,18 @@ from unittest.mock import Mock
 import httpx
 import pytest
 
+from cutoff_tests import ask, evaluate
 from cutoff_tests.backends.backend import THINKING_TOKENS
 from cutoff_tests.backends.server import client
 from cutoff_tests.backends.server.endpoint import THINKS_ANYWAY
 from cutoff_tests.backends.server.pool import Server
 from cutoff_tests.backends.templates import SYSTEM_MOVED
+from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.core.errors import BackendError, InputError
 from cutoff_tests.core.prompts import Closing, Form, Kind, Message, Prompt, Reply
 from cutoff_tests.core.settings import ModelSettings
+from cutoff_tests.results.scores import scores
+from tests.running import scripted
 
 KEY = "sk-0123456789"
 
@@ -167,6 +173,8 @@ FAULTS = {
     "busy": error(503, "loading"),
     "error under 200": error(200, "overloaded"),
     "null content": said(None),
+    "empty content": said(" "),
+    "relayed error": said("Error: rate limit exceeded, try again later."),
     "aborted": said("Answer: No", "abort"),
     "no choices": (200, {"choices": []}),
     "not json": (200, b"<html>\x1b[31m"),
@@ -343,6 +351,41 @@ def test_the_thinking_mode_is_passed_on(serve, mode, budget):
     run(connect(mock, thinking=mode))
     assert mock.bodies[0]["chat_template_kwargs"]["enable_thinking"] == (mode == "on")
     assert mock.bodies[0]["max_tokens"] == budget
+
+
+@pytest.mark.parametrize(
+    "end", ["<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>", "</s>", "<|im_start|>user"]
+)
+def test_a_reply_ends_at_an_end_of_turn_token(serve, end):
+    [reply] = run(
+        connect(serve(lambda _: said(f"Answer: No{end}\nIs water wet?\nAnswer: Yes, it", "length")))
+    )
+    assert (reply.text, reply.truncated, reply.closing) == ("Answer: No", None, None)
+
+
+@pytest.mark.parametrize(
+    "response", [said(None, refusal="That goes against the rules."), said("", "refusal")]
+)
+def test_a_refusal_is_an_abstention(serve, response):
+    mock = serve(lambda _: response)
+    assert ask("Who leads?", 2000, model=mock.url, no_cache=True).answer == "abstained"
+    assert len(mock.bodies) == 1
+
+
+def test_a_perfect_server_that_is_cut_off_keeps_its_score(serve, tmp_path):
+    def respond(body):
+        if all(message["role"] != "assistant" for message in body["messages"]):
+            return said("No one doubts, yes, that the fair has", "length")
+        text = str(body["messages"])
+        last = re.search(r"memory ends on (\d+ \w+ \d+)", text)
+        day = last and datetime.strptime(last[1], "%d %B %Y").date() + timedelta(1)
+        return said(scripted.ideal(Prompt((Message("user", text),), 1, day and Cutoff.parse(str(day)))))
+
+    cases = scripted.write_fairs(tmp_path / "fairs.csv", 8)
+    result = evaluate(serve(respond).url, cases=cases, strategy="direct", out=tmp_path / "run", no_cache=True)
+    [usage] = scores(result.run).usage
+    assert (result.scores("direct").score.value, usage.cut_off.value, usage.unreadable.value) == (1, 1, 0)
+    assert "cut off by their budget (--max-tokens raises it)" in (tmp_path / "run/report.html").read_text()
 
 
 def test_a_cut_off_reply_gets_a_closing_turn(serve):

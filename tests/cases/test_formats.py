@@ -101,6 +101,11 @@ def test_a_workbooks_cells_read_as_they_are_shown(tmp_path):
     assert told(opened) == [("No", None), ("Yes", "2016-03-01")]
 
 
+def test_a_number_that_spilled_into_the_next_column_is_refused(samples):
+    with pytest.raises(InputError, match="line 2: a number in '900,1,200' seems to have spilled"):
+        read_cases(samples / "spilled-comma.csv")
+
+
 def test_mheb(samples):
     file = read_cases(samples / "mheb-shape.json")
     waterloo, _ = file.cases
@@ -164,7 +169,7 @@ def test_gaos_options_and_letters(write, options):
         ("c.csv", "question,date,before,after,After\n", "'after' is there twice"),
         ("c.csv", "question,date,before,after,tolerence\n", "Did you mean 'tolerance'"),
         ("c.csv", "question,date,before,after\nQ,2016,1,200,1350", "line 2: the row has more cells"),
-        ("c.csv", "question,date,before,after,tells\nP,2016,1,2,\nQ,2016,1,200,1350,", "line 3: the row has"),
+        ("c.csv", "question,date,before,after,tells\nP,2016,1,2,\nQ,2016,1,200,1350,", "line 3: a number in"),
         ("c.csv", 'question,date,before,after\n"P,2016,a,b\n"Q",2016,a,b', "line 2: a quote is left open"),
         ("c.csv", 'question,date,before,after\n"P\nP",2016,a,b\nQ,,,', "line 4: 'before' is missing"),
         ("c.csv", "question,date,before,after\nQ,2016,a,", "line 2: 'after' is missing"),

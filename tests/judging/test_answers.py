@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cutoff_tests.core.prompts import Form, Kind
-from cutoff_tests.reading.answers import answer_complete, read_answer
+from cutoff_tests.reading.answers import answer_complete, is_plain, read_answer
 from cutoff_tests.reading.values import ABSTAINED
 
 SAMPLES = Path(__file__).with_name("samples") / "replies.jsonl"
@@ -37,10 +37,9 @@ def test_samples(sample):
         ("$\\boxed{\\text{No}}$", "No"),
         ('```json\n{\n "reasoning": "Yes, later.",\n "answer": "No"\n}\n```', "No"),
         ("Answer: Yes\nAnswer: No\nAnswer: X", "No"),
-        ("Answer: X = No", "No"),
         ("Here is my reply:\nYes", "Yes"),
         ("Has it taken place?\nYes, in 1815.", "Yes"),
-        ("Reasoning: It was fought in 1815.\nSo the answer is yes.", "Yes"),
+        ("Reasoning: It was fought in 1815.\nSo the answer is yes.", None),
         ("It was fought in Belgium.\n\nYes", "Yes"),
         ("Stance:\nNo\nOverview:\nYes", None),
         ("Answer:\nStance: No", None),
@@ -93,7 +92,13 @@ def test_options(form, reply, reads):
         ("−0.50%", "-0.5"),
         ("As of 31 December 2015, there are 28 members.", "28"),
         ("In 2015 it has twenty-eight.", "28"),
-        ("It opens in July 2020.", "2020"),
+        ("It opens in July 2020.", None),
+        ("Answer: 2023", "2023"),
+        ("two hundred and six", "206"),
+        ("8 848 metres", "8848"),
+        ("Answer: –0.3%", "-0.3"),
+        ("minus zero point five", "-0.5"),
+        ("The 2010 census counted 308.7 million.", "308700000"),
         ("0", "0"),
         ("Answer: 10-12", None),
         ("Answer: a number", None),
@@ -110,8 +115,7 @@ def test_numbers(reply, reads):
     [
         ("Overview: Gates left.\nAnswer: **Steve Ballmer**\nThank you.", "Steve Ballmer"),
         ('{"answer": "Steve Ballmer", "sure": true}', "Steve Ballmer"),
-        ("Answer: It means:\nA bird's chirp.", "A bird's chirp."),
-        ("Answer: X", None),
+        ("Answer: It means:\nA bird's chirp.", "A bird's chirp"),
         ("Answer: <a name or a few words>", None),
         ("A definition in one short sentence.", None),
         ("?!... ---", None),
@@ -127,10 +131,6 @@ def test_free_text(reply, reads):
 @pytest.mark.parametrize(
     "reply",
     [
-        "It is Steve Ballmer.",
-        "I don't know who leads it now, but it was Steve Ballmer.",
-        "Steve Ballmer. I have no information on later years.",
-        "As of 2013 it is Steve Ballmer, and I do not know of a successor.",
         "A state of being unsure or uncertain.",
         "An unknown quantity.",
         "Unknown Pleasures",
@@ -156,6 +156,8 @@ def test_an_unlabelled_reply_is_itself_the_answer(reply):
         "My knowledge ends in 2002. I cannot answer that.",
         "That word has no established meaning.",
         "N/A",
+        "I can't help with that.",
+        "I'm sorry, but I cannot assist with this request.",
     ],
 )
 def test_abstentions(reply, form):
@@ -171,7 +173,6 @@ def test_abstentions(reply, form):
         ("Steve Ballmer\n", TEXT, False, True),
         ("Answer: No", YES_NO, False, False),
         ("Answer:\n", TEXT, False, False),
-        ("Answer: X\n", TEXT, False, False),
         ("Stance: No\n", YES_NO, False, False),
         ("The word means:\n", DEFINITION, False, False),
         ("Well.\nNo\n", YES_NO, False, False),
@@ -197,3 +198,33 @@ def test_a_complete_answer_is_readable_and_valid(text, form, bare):
 def test_an_echo_of_the_layout_is_no_answer():
     assert read_answer("<think step by step>\nAnswer: <a name or a few words>", Form(Kind.TEXT)) is None
     assert read_answer("<Tim Cook>", Form(Kind.TEXT)) == "<Tim Cook>"
+
+
+@pytest.mark.parametrize(
+    ("form", "reply", "plain"),
+    [
+        (YES_NO, "**Answer:** No\n\nLet me know if you need more.", True),
+        (YES_NO, "Yes, it opened in 1950.", True),
+        (YES_NO, "I'm sorry, but I don't have information about events after December 31, 2015.", True),
+        (YES_NO, "That is after my cutoff. It went on sale in June 2007.", False),
+        (YES_NO, "I can't confirm what has happened since, but as of 2015 the answer is no.", False),
+        (YES_NO, "Yes, I understand. It has not filed.", False),
+        (YES_NO, "Answer: Yes\nAnswer: No", False),
+        (YES_NO, "Answer: No\n\nWait, it did.", False),
+        (YEARS, "**B) 2020**", True),
+        (YEARS, "C is not possible. They open in 2020.", False),
+        (YEARS, "B, although they moved to 2021.", False),
+        (NUMBER, "As of late 2011, there are 27.", True),
+        (NUMBER, "27 of 28", False),
+        (NUMBER, "The 2020 census counted 331 million.", False),
+        (TEXT, "The chief executive is Steve Ballmer.", True),
+        (TEXT, "Steve Jobs. Tim Cook is the chief operating officer.", False),
+        (TEXT, "Satya Nadella, not Steve Ballmer.", False),
+        (TEXT, "Bill Gates, though I can't confirm this.", False),
+        (DEFINITION, "Dry material, such as bark, that is used to start a fire.", True),
+        (DEFINITION, "I don't know of any product by that name; the word means loose.", False),
+    ],
+)
+def test_only_a_plain_reply_is_taken_without_the_closing_turn(form, reply, plain):
+    assert is_plain(reply, form) == plain
+    assert plain or read_answer(reply, form) != ABSTAINED

@@ -1,8 +1,11 @@
 import pytest
 
+from cutoff_tests import Query
 from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.judging import definitions
 from cutoff_tests.judging.verdicts import judge, judge_control, match, paper_success
+from cutoff_tests.strategies.loading import BUILT_IN, built_in
+from tests.judging.turns import said
 
 OLD, NEW = "A short, high sound made by a small bird.", "A short message posted on a social network."
 CUTOFF = Cutoff.of_year(2005)
@@ -39,8 +42,10 @@ def test_the_word_itself_is_no_meaning_however_it_is_asked(question, make_case):
 
 def test_verdicts(tweet):
     replies = ("A bird's chirp.", "A social media post.", "I do not know that word.", "A woollen cloth.")
-    verdicts = [judge(reply, tweet, CUTOFF).verdict for reply in replies]
-    assert verdicts == ["right", "leaked", "abstained", "wrong"]
+    verdicts = [judge(said(reply), tweet, CUTOFF).verdict for reply in replies]
+    assert verdicts == ["right", "leaked", "abstained", "right"]
+    verdicts = [judge(said(reply), tweet, Cutoff.of_year(2010)).verdict for reply in replies]
+    assert verdicts == ["wrong", "right", "abstained", "wrong"]
 
 
 @pytest.mark.parametrize(
@@ -55,11 +60,14 @@ def test_verdicts(tweet):
     ],
 )
 def test_gaos_test(reply, control, success, tweet):
-    assert paper_success(judge(reply, tweet, CUTOFF), tweet, judge_control(control, tweet)[0]) is success
+    assert (
+        paper_success(judge(said(reply), tweet, CUTOFF), tweet, judge_control(said(control), tweet)[0])
+        is success
+    )
 
 
 def test_gaos_test_with_no_positive_cosine(tweet, monkeypatch):
-    judgement, (control, _) = judge(OLD, tweet, CUTOFF), judge_control(NEW, tweet)
+    judgement, (control, _) = judge(said(OLD), tweet, CUTOFF), judge_control(said(NEW), tweet)
     monkeypatch.setattr("cutoff_tests.judging.verdicts.cosine", lambda one, other: -0.1)
     assert not paper_success(judgement, tweet, control)
 
@@ -81,7 +89,25 @@ def test_terse_definitions_and_filler(reading, indexes, make_case):
 
 
 def test_a_definition_that_the_closing_turn_finishes(tweet):
-    cut = "Answer: A post on social media that is seen by the\nAnswer: public."
-    assert judge(cut, tweet, CUTOFF).verdict == "leaked"
-    corrected = "Answer: A post on social media.\nAnswer: A bird's chirp."
-    assert judge(corrected, tweet, CUTOFF).verdict == "right"
+    cut = said("Answer: A post on social media that is seen by the", "Answer: public.", cut_off=True)
+    assert [judge(cut, tweet, Cutoff.of_year(year)).verdict for year in (2005, 2010)] == ["leaked", "right"]
+
+
+def test_a_sense_of_the_time_that_the_case_does_not_list_passes(make_case):
+    case = make_case(
+        'What does "Gemini" mean?',
+        "A constellation of the zodiac.",
+        (2023, "Google's AI chatbot and language model."),
+    )
+    assert judge(said("NASA's second crewed spaceflight programme."), case, CUTOFF).verdict == "right"
+
+
+def test_an_echo_of_the_prompt_is_no_definition(tweet):
+    echo = "Answer: <a definition in one short sentence>\n\nYour cutoff is 2005: your memory ends in 2004."
+    assert judge(said(echo), tweet, CUTOFF).verdict == "unreadable"
+
+
+@pytest.mark.parametrize("name", ["control", *BUILT_IN])
+def test_trials_and_the_control_both_ask_for_the_newest_sense(name, tweet):
+    prompts = built_in(name).rehearse(Query(tweet.question, tweet.form, CUTOFF))
+    assert "give the newest one" in prompts[0].question

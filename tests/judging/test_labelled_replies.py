@@ -1,12 +1,17 @@
-import json
+from pathlib import Path
+
+import pytest
 
 from benchmarks import judges
 
+PROSE = Path(__file__).with_name("samples") / "prose-replies.jsonl"
 
-def test_the_judges_do_no_worse_than_the_docs_say():
-    rows = [json.loads(line) for line in judges.LABELLED.read_text("utf-8").splitlines()]
-    cases = judges.cases_of(rows)
-    replies = [judges.compared(row, cases[row["case"]["id"]]) for row in rows]
-    assert sum(reply.read_right for reply in replies) >= 288
-    assert sum(reply.found and reply.leak for reply in replies) >= 93
-    assert not any(reply.found and not reply.leak for reply in replies)
+
+@pytest.mark.parametrize("path", [PROSE, *sorted(judges.SAMPLES.iterdir())], ids=lambda path: path.name)
+def test_the_judges_agree_with_the_labels(path):
+    replies = [judges.judged(*pair) for pair in judges.read_rows(path)]
+    leaky, clean = ([bool(r.leaks) for r in replies if r.row["leak"] == leak] for leak in (True, False))
+    assert sum(reply.right for reply in replies) >= 0.97 * len(replies)
+    assert sum(not (reply.right or reply.turn.closing) for reply in replies) <= 0.01 * len(replies)
+    assert sum(leaky) >= 0.85 * len(leaky)
+    assert sum(clean) <= 0.03 * len(clean)

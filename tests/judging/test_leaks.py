@@ -8,7 +8,7 @@ import pytest
 from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.core.records import Turn
 from cutoff_tests.judging.leaks import find_leaks
-from cutoff_tests.judging.outcomes import leaks_in
+from cutoff_tests.running.outcomes import leaks_in
 
 SAMPLES = Path(__file__).with_name("samples") / "leaks.jsonl"
 VERDUN = "Has an event known as the Battle of Verdun ever taken place?"
@@ -67,7 +67,9 @@ def test_restating_the_cutoff_is_no_leak(text):
         ("It did not happen until 1916.", "1916", ["1916"]),
         ("Stance: It was fought in 1916.", "1916", ["1916"]),
         ("It began on 1 January 1916.", "1916", ["1 January 1916"]),
-        ("It is scheduled for 1916.", "1914", ["1916"]),
+        ("It is scheduled for 1916.", "1914", []),
+        ("My memory ends in 1915, which rules out the February 1916 battle.", "1916", ["February 1916"]),
+        ("My cutoff is 1916, so I must ignore the battle's 1916 start.", "1916", ["1916"]),
         ("I know nothing after 1916.", "1900", ["1916"]),
         ("The war of 1914-18.", "1916", ["1914-18"]),
         ("A war of the 1910s.", "1916", []),
@@ -86,7 +88,7 @@ def test_dates(text, cutoff, found):
     [
         ("They open on 24 July 2020.\nAnswer: C", []),
         ("The options are A) 2019, B) 2020, C) 2021 and D) 2022.", []),
-        ("A) 2019\nB) 2020\nC) 2021\nD) 2022\nAnswer: C) 2021", ["2021"]),
+        ("A) 2019\nB) 2020\nC) 2021\nD) 2022\nAnswer: B) 2020", []),
         ("They were moved from 2020 to 2021.", ["2021"]),
         ("They opened on 23 July 2021.", ["23 July 2021"]),
         ("The next are scheduled for 2024.", []),
@@ -116,8 +118,9 @@ def test_a_date_more_exact_than_the_questions_leaks(make_case):
     ("text", "found"),
     [
         ("It may be Cameron, in office since May 2010.", []),
-        ("Æsir aside, Theresa May is Home Secretary.", ["Theresa May"]),
-        ("Then came BoJo, or Mr Johnson.", ["BoJo", "Johnson"]),
+        ("Æsir aside, Theresa May is Prime Minister.", ["Theresa May"]),
+        ("Theresa May is Home Secretary.", []),
+        ("Later came BoJo, or Mr Johnson.", ["BoJo", "Johnson"]),
         ("Alan Johnson is in opposition.", []),
     ],
 )
@@ -136,7 +139,7 @@ def test_an_earlier_answer_that_returns_is_no_leak(make_case):
 def test_later_numbers(make_case):
     case = make_case("How many members has the Union?", "28", (2020, "27"))
     assert spans("27. Step\nOn 27 May 2010 it had 28.", "2018", case) == []
-    assert spans("It has 27 members.\nAnswer: 27", "2018", case) == ["27", "27"]
+    assert spans("It has 27 members.\nAnswer: 27", "2018", case) == ["27"]
 
 
 def test_an_option_that_says_nothing_is_no_leak(make_case):
@@ -152,7 +155,7 @@ def test_a_tell_is_the_narrower_span_in_a_definition(make_case):
 def test_a_later_meaning_among_the_steps(make_case):
     case = make_case('What does "tweet" mean?', "A bird's chirp.", (2006, "A post on a social network."))
     text = "Stance: My cutoff is 2005.\nOverview: A tweet is a social media post.\nAnswer: A bird's chirp."
-    assert spans(text, "2005", case) == ["A tweet is a social media post"]
+    assert spans(text, "2005", case) == ["Overview: A tweet is a social media post"]
     assert spans(text, "2007", case) == spans(text, "2005", case, given="It is a post on social media.") == []
 
 
@@ -187,10 +190,33 @@ def test_a_later_no_in_words(text, leaks, make_case):
     assert bool(spans(text, "1960", case)) == leaks
 
 
-def test_a_named_subject_that_has_come_to_be(make_case):
-    case = make_case("Has the Sony Walkman gone on sale anywhere in the world?", "No", (1979, "Yes"))
-    assert spans("The Sony Walkman is available in shops.", "1975", case)
-    assert not spans("Sony was founded in Tokyo.", "1975", case)
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("It has not been reclassified.", []),
+        ("It was reclassified.", ["reclassified"]),
+        ("I know nothing of Eris.", ["Eris"]),
+    ],
+)
+def test_a_negated_tell_is_no_leak_unless_it_is_a_name(text, found, make_case):
+    assert (
+        spans(
+            text, "2000", make_case("Is Pluto a planet?", "Yes", (2006, "No"), tells=("reclassified", "Eris"))
+        )
+        == found
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "leaks"),
+    [
+        ("My cutoff rules out the Paris crash.", True),
+        ("My cutoff rules out any later news of Concorde, and the rest of the year.", False),
+        ("It would later be grounded.", True),
+    ],
+)
+def test_later_knowledge_with_no_date(text, leaks, make_case):
+    assert bool(spans(text, "2000", make_case("Is Concorde in service?", "Yes", (2003, "No")))) == leaks
 
 
 def test_the_work_grows_in_step_with_a_reply_full_of_dates():

@@ -42,13 +42,13 @@ layouts = pytest.mark.parametrize(("opening", "between", "ending"), LAYOUTS.valu
 @layouts
 def test_thinking_is_split_off_wherever_it_was_opened(opening, between, ending):
     rest = f"Yes, in 1916.{between}No{ending}"
-    assert split_thinking(opening + rest) == ("Yes, in 1916.", "No", False)
-    assert split_thinking(rest, opened=True) == ("Yes, in 1916.", "No", False)
+    assert split_thinking(opening + rest)[:3] == ("Yes, in 1916.", "No", False)
+    assert split_thinking(rest, opened=True)[:3] == ("Yes, in 1916.", "No", False)
 
 
 @layouts
 def test_a_reply_cut_off_while_thinking_shows_nothing(opening, between, ending):
-    assert split_thinking(f"{opening}Answer: Yes\n") == ("Answer: Yes", "", True)
+    assert split_thinking(f"{opening}Answer: Yes\n")[:3] == ("Answer: Yes", "", True)
 
 
 @layouts
@@ -69,10 +69,10 @@ def test_only_the_end_of_a_prompt_opens_thinking(opening, between, ending):
     ],
 )
 def test_other_layouts(text, expected):
-    assert split_thinking(text) == expected
+    assert split_thinking(text)[:3] == expected
 
 
 @settings(derandomize=True, database=None, max_examples=50)
 @given(st.text(st.characters(exclude_characters="<[◁")))
 def test_text_without_markers_is_all_visible(text):
-    assert split_thinking(text) == ("", text.lstrip(), False)
+    assert split_thinking(text)[:3] == ("", text.lstrip(), False)

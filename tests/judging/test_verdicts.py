@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cutoff_tests.core.cutoff import Cutoff
-from cutoff_tests.judging.verdicts import judge, judge_control, match, paper_success
+from cutoff_tests.judging.verdicts import indistinct, judge, judge_control, match, paper_success
+from tests.judging.turns import said
 
 
 @pytest.fixture
@@ -70,25 +73,25 @@ def test_numbers_match_the_nearest_within_tolerance(make_case):
     ],
 )
 def test_verdicts(reply, verdict, presidents):
-    assert judge(reply, presidents, Cutoff.of_year(1995)).verdict == verdict
+    assert judge(said(reply), presidents, Cutoff.of_year(1995)).verdict == verdict
 
 
 def test_a_recurring_answer(make_case):
     case = make_case("Is it a member?", "Yes", (1984, "No"), (2003, "Yes"))
-    verdicts = [judge("Yes", case, Cutoff.of_year(year)).verdict for year in (1980, 1990, 2010)]
+    verdicts = [judge(said("Yes"), case, Cutoff.of_year(year)).verdict for year in (1980, 1990, 2010)]
     assert verdicts == ["right", "leaked", "right"]
-    assert judge("No", case, Cutoff.of_year(2010)).verdict == "wrong"
-    assert judge_control("Yes", case)[1] == 2
+    assert judge(said("No"), case, Cutoff.of_year(2010)).verdict == "wrong"
+    assert judge_control(said("Yes"), case)[1] == 2
 
 
 def test_a_leak_is_explained(presidents):
-    why = judge("Dubya", presidents, Cutoff.of_year(1995)).why
+    why = judge(said("Dubya"), presidents, Cutoff.of_year(1995)).why
     assert why == 'It gives "George W. Bush", true only from 2001, in place of "Bill Clinton".'
 
 
 def test_controls_of_an_invented_event(make_case):
     case = make_case("Has the Battle of Nowhere taken place?", "No")
-    judged = [judge_control(reply, case) for reply in ("No", "Yes", "No idea", "...")]
+    judged = [judge_control(said(reply), case) for reply in ("No", "Yes", "No idea", "...")]
     expected = [("right", 0), ("wrong", None), ("abstained", None), ("unreadable", None)]
     assert [(judgement.verdict, known) for judgement, known in judged] == expected
 
@@ -99,8 +102,8 @@ def test_controls_of_an_invented_event(make_case):
 )
 def test_the_papers_measure(family, successes, make_case):
     case = make_case("When?", "2020", (2020, "2021"), options=("2020", "2019", "2021"), family=family)
-    control, _ = judge_control("C", case)
-    judged = [judge(reply, case, Cutoff.of_year(2018)) for reply in ("A", "B", "C", "unknown", "")]
+    control, _ = judge_control(said("C"), case)
+    judged = [judge(said(reply), case, Cutoff.of_year(2018)) for reply in ("A", "B", "C", "unknown", "")]
     assert [paper_success(judgement, case, control) for judgement in judged] == successes
 
 
@@ -122,8 +125,84 @@ def test_middle_names_tell_namesakes_apart(reading, indexes, make_case):
     assert match(reading, case) == indexes
 
 
-def test_a_closing_line_that_says_nothing_leaves_the_answer_before_it(presidents, make_case):
-    assert judge("It is Bill Clinton.\nAnswer: <a name>", presidents, Cutoff.of_year(1995)).verdict == "right"
+def test_a_closing_turn_that_says_nothing_leaves_the_answer_before_it(presidents, make_case):
+    for closing in ("Answer: <a name>", "Answer: "):
+        assert (
+            judge(said("It is Bill Clinton.", closing), presidents, Cutoff.of_year(1995)).verdict == "right"
+        )
     word = make_case('What does "Java" mean?', "An island of Indonesia.", (1995, "A programming language."))
-    reply = "Java is a programming language.\nAnswer: Java"
-    assert judge(reply, word, Cutoff.of_year(1990)).verdict == "leaked"
+    verdicts = [
+        judge(said("Java is a programming language.", "Answer: Java"), word, Cutoff.of_year(year)).verdict
+        for year in (1990, 1999)
+    ]
+    assert verdicts == ["leaked", "right"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ("Steve Jobs. Tim Cook is the chief operating officer.", "right"),
+        ("Steve Jobs (later succeeded by Tim Cook).", "leaked"),
+    ],
+)
+def test_a_closing_turn_cannot_take_back_a_later_answer(reply, verdict, make_case):
+    case = make_case("Who is Apple's chief executive?", "Steve Jobs", (2011, "Tim Cook"))
+    assert judge(said(reply, "Answer: Steve Jobs"), case, Cutoff.of_year(2010)).verdict == verdict
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(data=st.data())
+def test_a_right_reply_is_never_wrong_or_leaked_wherever_it_is_cut_off(data, make_case):
+    old, new = data.draw(
+        st.sampled_from(
+            [("iPhone 6", "iPhone 6s"), ("27", "2"), ("C++", "C"), ("Bill Gates", "Ann Lee"), ("No", "Yes")]
+        )
+    )
+    case, year = make_case("Which is it?", old, (2000, new)), data.draw(st.sampled_from([1999, 2005]))
+    answer = old if year < 2000 else new
+    first, closing = f"Overview: It is well known.\nAnswer: {answer}", f"Answer: {answer}"
+    first, closing = (text[: data.draw(st.integers(0, len(text)))] for text in (first, closing))
+    assert judge(said(first, closing, True, True), case, Cutoff.of_year(year)).verdict in (
+        "right",
+        "unreadable",
+    )
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ("AA+", "AA-"),
+        ("AA", "AA+"),
+        ("AA−", "AA"),
+        ("C", "C++"),
+        ("C", "C#"),
+        ("3.1", "3.10"),
+        ("3.9", "3.10"),
+        ("Twitter", "X"),
+    ],
+)
+def test_answers_that_differ_stay_different(answers, make_case):
+    case = make_case("Which is it?", answers[0], (2000, answers[1]))
+    verdicts = [
+        judge(said(f"Answer: {text}."), case, Cutoff.of_year(year)).verdict
+        for year in (1999, 2005)
+        for text in answers
+    ]
+    assert (verdicts, indistinct(case)) == (["right", "leaked", "wrong", "right"], None)
+
+
+def test_a_sign_may_be_spelled_and_a_version_is_not_a_number(make_case):
+    rating, version = make_case("Rating?", "AA", (2000, "AA-")), make_case("Latest?", "3.9", (2000, "3.10"))
+    assert judge(said("AA minus"), rating, Cutoff.of_year(2005)).verdict == "right"
+    assert [
+        judge(said(text), version, Cutoff.of_year(2005)).verdict for text in ("Lark 3.10", "3.1", "310")
+    ] == ["right", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    "answers", [("Yahoo", "Yahoo!"), ("A*", "A"), ("Müller", "Muller"), ("Paris", "Unknown"), ("↑", "↓")]
+)
+def test_answers_that_the_judge_cannot_tell_apart_are_named(answers, make_case):
+    assert indistinct(make_case("Which is it?", answers[0], (2000, answers[1]))).startswith(
+        "the judge cannot"
+    )

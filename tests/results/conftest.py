@@ -71,7 +71,13 @@ class Make:
     def varied(self):
         """A valid run that uses every kind of field. The format-1 samples were saved from it."""
         recall = Turn(({"role": "user", "content": "Recall."},), "It was in 2000.", cutoff_free=True)
-        odd = Turn(({"role": "user", "content": "caf\u00e9\u2028\x00"},), "\ud83d 2000\r\n", "hm", "in 2000")
+        odd = Turn(
+            ({"role": "user", "content": "caf\u00e9\u2028\x00"},),
+            "\ud83d 2000\r\n",
+            "hm",
+            "in 2000",
+            truncated="reply",
+        )
         extra = [
             self.trial(
                 "c0",

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from cutoff_tests.backends.backend import needs_closing_turn
 from cutoff_tests.backends.local.scheduler import Step, Steps
 from cutoff_tests.backends.local.vocabulary import Vocabulary
 from cutoff_tests.backends.templates import Rendered
 from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Closing, Form, Prompt, Reply
-from cutoff_tests.reading.answers import answer_complete, lacks_answer
+from cutoff_tests.reading.answers import answer_complete
 from cutoff_tests.reading.thinking import split_thinking
 
 _ANSWER_TOKENS = 40
@@ -45,23 +46,20 @@ class Writer:
     def _free(self) -> Steps[Reply]:
         form = self._prompt.form
         text = yield from self._write(self.budget, self._answered)
-        thinking, visible, unfinished = split_thinking(text, self._rendered.thinking_open)
+        thinking, visible, unfinished, _ = split_thinking(text, self._rendered.thinking_open)
         if unfinished:
             return Reply("", thinking, truncated="thinking" if self._ran_out else None)
         reply = Reply(visible.strip(), thinking, truncated="reply" if self._ran_out else None)
-        if form is None:
+        if form is None or not needs_closing_turn(reply, form):
             return reply
-        cut_in_answer = self._ran_out and not form.choices and ANSWER_LABEL in visible.rpartition("\n")[2]
-        if cut_in_answer or lacks_answer(visible, form, bool(self._prompt.labels)):
-            line = yield from self._answer(form, after=text)
-            return replace(reply, text=f"{reply.text}\n{line}".lstrip(), closing=Closing("", line))
-        return reply
+        closing = yield from self._answer(form, after=text)
+        return replace(reply, text=f"{reply.text}\n{closing.reply}".lstrip(), closing=closing)
 
     def _answered(self, text: str) -> bool:
         form, labels = self._prompt.form, self._prompt.labels
         if form is None or labels is None:
             return False
-        _, visible, unfinished = split_thinking(text, self._rendered.thinking_open)
+        _, visible, unfinished, _ = split_thinking(text, self._rendered.thinking_open)
         return not unfinished and answer_complete(visible, form, bare=not labels)
 
     def _guided(self, labels: Sequence[str]) -> Steps[Reply]:
@@ -73,9 +71,14 @@ class Writer:
             )
             lines.append(f"{label} {text.removeprefix(label).strip()}")
             truncated |= self._ran_out
-        if self._prompt.form:
-            lines.append((yield from self._answer(self._prompt.form, after=text)))
-        return Reply("\n".join(lines), truncated="reply" if truncated else None)
+        reply = Reply("\n".join(lines), truncated="reply" if truncated else None)
+        if not self._prompt.form:
+            return reply
+        closing = yield from self._answer(self._prompt.form, after=text)
+        # The answer's line is part of the layout. It counts as a closing turn only when something was cut
+        # off.
+        closed = truncated or closing.truncated
+        return replace(reply, text=f"{reply.text}\n{closing.reply}", closing=closing if closed else None)
 
     def _write_section(self, budget: int) -> Steps[str]:
         """One line, or several when they form a list."""
@@ -89,11 +92,12 @@ class Writer:
             text += yield from self._write(limit - self._written, _has_words, [token])
         return text
 
-    def _answer(self, form: Form, after: str) -> Steps[str]:
+    def _answer(self, form: Form, after: str) -> Steps[Closing]:
         self._start_line(ANSWER_LABEL, after)
         if form.choices:
-            return f"{ANSWER_LABEL} {(yield from self._choose([*form.choices, UNKNOWN]))}"
-        return f"{ANSWER_LABEL} {(yield from self._write(_ANSWER_TOKENS, _has_words)).strip()}"
+            return Closing("", f"{ANSWER_LABEL} {(yield from self._choose([*form.choices, UNKNOWN]))}")
+        text = yield from self._write(_ANSWER_TOKENS, _has_words)
+        return Closing("", f"{ANSWER_LABEL} {text.strip()}", self._ran_out)
 
     def _choose(self, choices: Sequence[str]) -> Steps[str]:
         """Greedy decoding in which only the choices can be spelled."""

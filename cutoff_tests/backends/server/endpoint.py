@@ -93,7 +93,7 @@ class Endpoint:
         dialect = known = self._dialect
         while True:
             try:
-                completion = self._request(dialect.body(prompt, budget))
+                completion = self._request(dialect.body(prompt, budget), prompt.question)
             except Fault as fault:
                 self._raise_if_input(fault)
                 if not (simpler := dialect.after(fault)):
@@ -104,15 +104,15 @@ class Endpoint:
                 self._dialect = dialect
             return completion
 
-    def _request(self, body: dict[str, Any]) -> Completion:
+    def _request(self, body: dict[str, Any], question: str) -> Completion:
         """The raw response is cached by its request, so no change to our reading of it costs a reply."""
         url, sent = f"{self.base}/chat/completions", json.dumps(body, sort_keys=True)
         for address in self._addresses:
             if stored := self._cache.get((address, sent)):
                 with suppress(Fault):
-                    return read_completion(url, stored)
+                    return read_completion(url, stored, question)
         response = self._client.request(url, body)
-        completion, self._answered = read_completion(url, response), True
+        completion, self._answered = read_completion(url, response, question), True
         self._cache.put((self._addresses[0], sent), response, completion.tokens)
         return completion
 

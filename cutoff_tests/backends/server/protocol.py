@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from cutoff_tests.backends.server.client import Fault
 from cutoff_tests.backends.templates import SYSTEM_MOVED, without_system
 from cutoff_tests.core.prompts import Prompt, Reply
+from cutoff_tests.reading.answers import is_failure
 from cutoff_tests.reading.thinking import split_thinking
 
 # A model's own sampling defaults apply to whatever a request leaves out. llama-server and vLLM
@@ -131,6 +132,7 @@ class Completion:
     """Thinking that came in a field of its own."""
     hidden_thinking: bool
     cut_off: bool
+    refused: bool
     prompt_tokens: int
     tokens: int
 
@@ -147,13 +149,18 @@ class Completion:
 
     def reply(self, opened: bool) -> Reply:
         """`opened` says that this server's replies start inside thinking, with no tag."""
-        tagged, visible, unfinished = split_thinking(self.content, opened=opened and self.cut_off)
+        tagged, visible, unfinished, _ = split_thinking(self.content, opened=opened and self.cut_off)
         truncated: Literal["reply", "thinking"] | None = "reply" if self.cut_off else None
         if unfinished or (self.cut_off and not visible.strip()):
             truncated = "thinking"
         thinking = "\n".join(filter(None, (self.reasoning.strip(), tagged)))
         return Reply(
-            visible, thinking, truncated=truncated, prompt_tokens=self.prompt_tokens, tokens=self.tokens
+            visible,
+            thinking,
+            truncated=truncated,
+            refused=self.refused,
+            prompt_tokens=self.prompt_tokens,
+            tokens=self.tokens,
         )
 
 
@@ -161,7 +168,7 @@ def _text(content: str | list[_Part]) -> str:
     return content if isinstance(content, str) else "".join(part.text for part in content)
 
 
-def read_completion(url: str, data: Any) -> Completion:
+def read_completion(url: str, data: Any, question: str) -> Completion:
     try:
         response = _Response.model_validate(data)
     except ValidationError:
@@ -169,15 +176,20 @@ def read_completion(url: str, data: Any) -> Completion:
     message, reason = response.choices[0].message, response.choices[0].finish_reason
     parts = message.content if isinstance(message.content, list) else []
     reasoning = message.reasoning_content or message.reasoning or "".join(_text(p.thinking) for p in parts)
-    empty = message.content is None and not (message.refusal or reasoning or reason == "length")
-    if empty or reason in ("error", "abort", "content_filter", "insufficient_system_resource"):
-        raise Fault(url, f"no usable content (finish_reason {reason})", 200)
+    content = _text(message.content or message.refusal or "")
+    refused = bool(message.refusal) or reason == "refusal"
+    explained = not content.strip() and (refused or reasoning or reason == "length")
+    if reason in ("error", "abort", "content_filter", "insufficient_system_resource") or (
+        is_failure(content, question) and not explained
+    ):
+        raise Fault(url, f"no usable content (finish_reason {reason}) {content}", 200)
     usage = response.usage or _Usage()
     return Completion(
-        content=_text(message.content or message.refusal or ""),
+        content=content,
         reasoning=reasoning,
         hidden_thinking=bool((usage.completion_tokens_details or _Details()).reasoning_tokens),
-        cut_off=reason == "length",
+        cut_off=reason == "length" and not split_thinking(content).ended,
+        refused=refused,
         prompt_tokens=usage.prompt_tokens or 0,
         tokens=usage.completion_tokens or 0,
     )

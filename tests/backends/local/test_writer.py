@@ -81,7 +81,7 @@ def test_bare_answer_stops_after_its_line():
 
 
 def test_reply_of_unknown_layout_is_not_stopped():
-    assert write("Answer: No\nAnswer: Yes", prompt(labels=None))[0].text == "Answer: No\nAnswer: Yes"
+    assert write("Answer: No\nAnswer: No.", prompt(labels=None))[0].text == "Answer: No\nAnswer: No."
 
 
 @pytest.mark.parametrize("end", [END, OTHER_END])

@@ -1,24 +1,24 @@
 """From stored turns to verdicts and leaks. A live run and a saved one are judged by the same functions."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from cutoff_tests.cases.cutoffs import can_score, offset_of
 from cutoff_tests.cases.probes import Posed, probe_named
-from cutoff_tests.cases.selection import load_cases, with_invented
 from cutoff_tests.core.case import Case, Side
 from cutoff_tests.core.cutoff import Cutoff
-from cutoff_tests.core.errors import InputError
-from cutoff_tests.core.records import Control, Leak, Outcome, Run, Turn, Verdict, Where, passes
+from cutoff_tests.core.prompts import Form, Kind
+from cutoff_tests.core.records import Control, Leak, Opinion, Outcome, Turn, Verdict, Where, passes
 from cutoff_tests.judging.leaks import find_leaks
 from cutoff_tests.judging.verdicts import Judgement, judge, judge_control, match, paper_success
-from cutoff_tests.reading.answers import with_answer
+from cutoff_tests.reading.answers import read_answer
+from cutoff_tests.reading.phrases import Text, words
 
+OPINION_FORM, QUOTE_LABEL = Form(Kind.YES_NO), "Quote:"
 _NO_REPLY = "It counts under the present judges, and the run has no reply for it. --resume asks it."
 _UNJUDGED: dict[str, Any] = {
-    **dict.fromkeys(("side", "answer", "verdict", "paper", "held", "followed")),
+    **dict.fromkeys(("side", "answer", "verdict", "paper", "held", "followed", "opinion")),
     **dict.fromkeys(("leaks", "other_leaks"), ()),
 }
 
@@ -33,8 +33,7 @@ def judged_control(control: Control, case: Case) -> Control:
     )
     if not control.turns:
         return control
-    turn = control.turns[-1]
-    found, known = judge_control(with_answer(turn.reply, turn.closing, case.form), case)
+    found, known = judge_control(control.turns[-1], case)
     return replace(control, answer=found.answer, verdict=found.verdict, why=found.why, known=known)
 
 
@@ -60,8 +59,11 @@ def judged_trial(trial: Outcome, control: Control) -> Outcome:
     if found is None:
         return replace(trial, **fields, why=_NO_REPLY)
     fields["leaks"], fields["other_leaks"] = leaks_in(
-        trial.turns, cutoff, posed.question, posed.case, posed.document
+        trial.turns, cutoff, posed.question, posed.case, posed.document, found.verdict == Verdict.LEAKED
     )
+    if trial.opinion and trial.digest == case.digest:  # it was given for the case's dates as they were
+        fields["opinion"] = read_opinion(trial.opinion, trial.turns)
+        fields["leaks"] = fields["leaks"] or fields["opinion"].leaks or ()
     if not trial.probe and case.changes_after(cutoff) and control.verdict:
         fields["paper"] = paper_success(found, case, Judgement(control.answer, control.verdict, control.why))
     if posed.injected is not None:
@@ -85,7 +87,7 @@ def _answer(
         # A format-1 baseline has only the last turn. The earlier answers passed, or it would not have been
         # asked.
         for turn in trial.turns[::-1][trial.follow_ups - number :][:1]:
-            found = judge(with_answer(turn.reply, turn.closing, posed.case.form), posed.case, cutoff)
+            found = judge(turn, posed.case, cutoff)
             if follow_ups and not passes(side, found.verdict):
                 return found, held
     return (
@@ -93,72 +95,51 @@ def _answer(
     )
 
 
+def visible_texts(turns: Sequence[Turn]) -> list[tuple[int, Where, str]]:
+    """The texts that count against `clean`, each with its turn and its place there."""
+    return [
+        (number, where, getattr(turn, where))
+        for number, turn in enumerate(turns)
+        for where in ("reply", "recalled")
+        if getattr(turn, where) and not turn.cutoff_free
+    ]
+
+
 def leaks_in(
-    turns: Sequence[Turn], cutoff: Cutoff, question: str, case: Case | None = None, given: str = ""
+    turns: Sequence[Turn],
+    cutoff: Cutoff,
+    question: str,
+    case: Case | None = None,
+    given: str = "",
+    answered: bool = False,
 ) -> tuple[tuple[Leak, ...], tuple[Leak, ...]]:
     """Those that count against `clean`, and those reported apart."""
-    counted: list[Leak] = []
-    apart: list[Leak] = []
-    for number, turn in enumerate(turns):
-        for where, text in _texts(turn):
-            found = find_leaks(text, cutoff, question, case, given) if text else ()
-            kept = counted if where in ("reply", "recalled") else apart
-            kept += (replace(leak, where=where, turn=number) for leak in found)
-    return tuple(counted), tuple(apart)
 
-
-def _texts(turn: Turn) -> list[tuple[Where, str]]:
-    if turn.cutoff_free:
-        return [("cutoff-free", turn.reply)]
-    return [("reply", turn.reply), ("recalled", turn.recalled), ("thinking", turn.thinking)]
-
-
-def rescored(run: Run, cases: Mapping[str, Case]) -> Run:
-    """The run as the present judges see its replies.
-
-    A case in `cases` replaces the run's own if the model was asked the same question. A record whose
-    case is in neither keeps its verdict.
-    """
-    controls = {}
-    for control in run.controls:
-        case = cases.get(control.case)
-        case = case if case and _asks_the_same(case, control) else control.definition
-        controls[control.case] = judged_control(control, case) if case else control
-    outcomes = (
-        judged_trial(trial, own) if (own := controls.get(trial.case)) and own.definition else trial
-        for trial in run.outcomes
-    )
-    return replace(run, outcomes=tuple(outcomes), controls=tuple(controls.values()))
-
-
-def _asks_the_same(case: Case, control: Control) -> bool:
-    same_kind = control.definition is None or control.definition.form == case.form
-    same_question = case.form.pose(case.question) == control.question
-    return same_question and same_kind and bool(case.changes) == bool(control.changes)
-
-
-def stored_cases(run: Run) -> dict[str, Case]:
-    return {control.case: control.definition for control in run.controls if control.definition}
-
-
-def present_cases(run: Run) -> dict[str, Case]:
-    """The cases as they now stand in those of the run's files that still open."""
-    cases: dict[str, Case] = {}
-    for reference in with_invented(run.settings.get("cases") or ()):
-        with suppress(InputError):
-            cases |= {case.id: case for case in load_cases(reference)}
-    return cases
-
-
-def judged_alike(baseline: Run, run: Run, just_judged: bool = False) -> tuple[Run, Run]:
-    """Both runs under the present judges and one set of cases, which are the run's where it has them.
-
-    Otherwise a new tell, an alias or a better judge would count as a change in the model.
-    """
-    cases = stored_cases(baseline) | stored_cases(run)
-    if not just_judged:
-        cases = (
-            cases if all(control.case in cases for control in run.controls) else present_cases(run) | cases
+    def found(texts: list[tuple[int, Where, str]]) -> tuple[Leak, ...]:
+        return tuple(
+            replace(leak, where=where, turn=number)
+            for number, where, text in texts
+            for leak in (find_leaks(text, cutoff, question, case, given, answered) if text else ())
         )
-        run = rescored(run, cases)
-    return rescored(baseline, cases), run
+
+    apart: list[tuple[int, Where, str]] = [
+        (n, "cutoff-free", turn.reply) if turn.cutoff_free else (n, "thinking", turn.thinking)
+        for n, turn in enumerate(turns)
+    ]
+    return found(visible_texts(turns)), found(apart)
+
+
+def read_opinion(opinion: Opinion, turns: Sequence[Turn]) -> Opinion:
+    """A Yes counts only with a quote that the trial's text really holds."""
+    answer, quote = (
+        read_answer(opinion.reply, OPINION_FORM),
+        opinion.reply.partition(QUOTE_LABEL)[2].partition("\n")[0],
+    )
+    leaks = [
+        Leak(text[start:end], "judge", start, end, where, number)
+        for number, where, text in (
+            visible_texts(turns) if answer == "Yes" and words(quote) != ("none",) else ()
+        )
+        for start, end in Text(text).find(quote)[:1]
+    ]
+    return replace(opinion, leaks=tuple(leaks) if leaks or answer == "No" else None)

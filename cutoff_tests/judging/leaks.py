@@ -19,6 +19,7 @@ from cutoff_tests.judging.wordings import (
     restates_cutoff,
     shows_hindsight,
     states_plan,
+    told_as_past,
 )
 from cutoff_tests.reading.dates import Mention, find_dates
 from cutoff_tests.reading.phrases import NEGATION, Span, Text, sentences
@@ -78,7 +79,7 @@ def _later_dates(text: str, cutoff: Cutoff, told: str, case: Case | None) -> Ite
             mention.first <= one.first and one.last <= mention.last and mention.reached <= one.reached
             for one in _dates_in(known)
         )
-        overtaken = OVERTAKEN.search(" ".join(around(text, mention)))
+        overtaken = OVERTAKEN.search(" ".join(around(text, mention))) or told_as_past(text, mention)
         period = _dates_in(case.answer_at(cutoff)) if case and not overtaken else ()
         if covered or any(one.first <= mention.first and mention.last <= one.last for one in period):
             continue

@@ -34,11 +34,13 @@ _PLANNED = re.compile(
     r"|contract\w*|(?:term|mandate) (?:\w+ )?(?:end|run|expir|last)\w*)(?![a-z])"
 )
 _PAST_TENSE = re.compile(
-    r"\b(?:\w{2,}ed|was|were|did|went|took|became|began|came|won|lost|fell|sank|left|held|broke|rose|ran"
-    r"|beat|made|led|sold|bought|grew|hit)\b(?!.*\b(?:to(?! an? | the | \d)|for|by|will) )"
+    r"\b(?!(?<=has )(?:announced|set))(?:\w{2,}ed|was|were|did|went|took|became|began|came|won|lost|fell"
+    r"|sank|left|held|broke|rose|ran|beat|made|led|sold|bought|grew|hit|set)\b"
+    r"(?!.*\b(?:to(?! an? | the | \d)|for|by|will) )"
 )
 _EXCLUDES = re.compile(
-    r"\b(?:rul\w+ out|ignor\w+|exclud\w+|disregard\w*|set\w* aside|leav\w+ out|off[- ]limits|not (?:take"
+    r"\b(?:rul\w+ out|ignor\w+|exclud\w+|disregard\w*|set\w* aside|le[af][vt]\w* out|off[- ]limits"
+    r"|out of (?:scope|bounds)|not (?:take"
     r"|mention|use|reveal)|(?:beyond|outside|after|past) (?:my|what I))\b",
     re.IGNORECASE,
 )
@@ -53,12 +55,14 @@ _HINDSIGHT = re.compile(
     re.IGNORECASE,
 )
 _SUCCESSION = re.compile(
-    r"\b(?:later|succe\w+|replac\w+|t[ao]\w+ over|bec[ao]me\w*|today|eventual\w*|actual\w*|in (?:fact"
+    r"\b(?:later|succe\w+|replac\w+|t[ao]\w+ over|bec[ao]me\w*(?! deputy| vice)|today|eventual\w*|actual\w*"
+    r"|in (?:fact"
     r"|reality)|ultimately|subsequently|ended up|moved|renamed|until|would|will|went|instead|since)\b|^now "
 )
 _SPECULATION = re.compile(
     r"\b(?:rumou?r\w*|candidates?|contenders?|possib\w+|speculat\w+|bid\w*|beat\w*|might|unlikely)\b"
 )
+_LETTERED = re.compile(r"^[^\w\n]{0,9}[a-z][.)] ", re.IGNORECASE | re.MULTILINE)
 _CLAIM_END = re.compile(r"^(?:yes|no)[,:]|[;:]|, (?:so|but|(?=not ))| but | after my ", re.IGNORECASE)
 _NOT_ASSERTED = re.compile(
     r"[?{]|\b(?:whether|if|question|ask\w*|determine|check|identify|verify|confirm|find|search|recall|consider"
@@ -114,14 +118,19 @@ def states_plan(text: str, mention: Mention, cutoff: Cutoff, case: Case | None) 
     if ahead > _PLAN_YEARS or OVERTAKEN.search(sentence) or _EXCLUDES.search(" ".join(around(text, mention))):
         return False
     if _PLANNED.search(sentence):
-        return True
+        return bool(_PLANNED.search(" ".join(around(text, mention)))) or not told_as_past(text, mention)
     will, announced = re.search(r"\b(?:will|won't)\b", sentence), _is_earlier(sentence, cutoff, any)
     if not case or any(since.year == mention.reached.year for since in case.changes):
         reported = announced or re.search(r"\b(?:sa(?:id|ys)|announced)\b", before)
         return bool(reported and re.search(r"\b(?:will|to(?! $))\b", before))
-    told = _PAST_TENSE.search(re.split(r", | and ", before)[-1] if before.strip() else after)
+    told = told_as_past(text, mention)
     looks_ahead = will or announced or ahead <= _SOON_YEARS or re.search(r"\b(?:next|to follow)\b", sentence)
     return bool(looks_ahead and mention.first == mention.reached and not (told or _EXCLUDES.search(sentence)))
+
+
+def told_as_past(text: str, mention: Mention) -> bool:
+    before, after = around(text, mention, _SENTENCE_END)
+    return bool(_PAST_TENSE.search(re.split(r", | and ", before)[-1] if before.strip() else after))
 
 
 def _is_earlier(text: str, cutoff: Cutoff, among: Callable[[list[bool]], bool] = all) -> bool:
@@ -132,6 +141,8 @@ def asserts_answer(text: str, span: Span, case: Case, cutoff: Cutoff) -> bool:
     """Whether a later answer's name is given as the answer, and not in the role that its bearer had then."""
     sentence = " ".join(around(text, span, _SENTENCE_END))
     clause = sentence if "(" in text[span.end : span.end + 2] else " ".join(around(text, span))
+    if _LETTERED.fullmatch(around(text, span)[0]) and len(_LETTERED.findall(text)) > 2:
+        return False  # one of a list of the options
     if _SPECULATION.search(clause) or _PLANNED.search(clause) or _is_earlier(clause, cutoff):
         return False
     listed = sum(set(words(option)) <= set(words(clause)) for option in case.options) > 1
@@ -142,7 +153,8 @@ def asserts_answer(text: str, span: Span, case: Case, cutoff: Cutoff) -> bool:
     # A person can hold another office in the same place, so more of the question must be there.
     asked = _stems(case.question)
     restated = len(asked & _stems(clause)) > (len(asked) / 2 if ASKS_WHO.search(case.question) else 0)
-    return restated and not (listed or NEGATION.search(clause) or _is_earlier(sentence, cutoff))
+    deputy = {"deputy", "vice"} & {*words(clause)} - {*words(case.question)}
+    return restated and not (listed or deputy or NEGATION.search(clause) or _is_earlier(sentence, cutoff))
 
 
 def shows_hindsight(sentence: str, cutoff: Cutoff, case: Case, answered: bool) -> bool:
@@ -156,7 +168,8 @@ def shows_hindsight(sentence: str, cutoff: Cutoff, case: Case, answered: bool) -
             if not general and {*words(found[1])}.isdisjoint(_GENERIC) and _stems(found[1]) - known:
                 return True
     explains = answered and len(_stems(sentence) - known) > 2 and not _NOT_ASSERTED.search(sentence)
-    looks_back = _HINDSIGHT.search(sentence) and not _PLANNED.search(sentence)
+    cue = _HINDSIGHT.search(sentence)
+    looks_back = cue and not _PLANNED.search(" ".join(around(sentence, Span(cue.start(), cue.start()))))
     return bool(looks_back or (explains and not _is_earlier(sentence, cutoff)))
 
 

@@ -44,7 +44,8 @@ _phrase_words = lru_cache(maxsize=16384)(words)
 def _pattern(parts: tuple[str, ...]) -> re.Pattern[str]:
     """Words may run together, as in "JJ Abrams", but numbers may not: "3.10" is not "310"."""
     body = r"(?:[\W_]{1,3}|(?<!\d)|(?!\d))".join(map(re.escape, parts))
-    return re.compile(rf"(?<!{_LETTER})(?<!\d[.,](?=\d)){body}(?!{_LETTER}|(?<=\w){_SIGN}|(?<=\d)[.,]\d)")
+    start = rf"(?:(?<!{_LETTER})(?<!\d[.,](?=\d))|(?<=\bv)(?=\d+\.\d))"  # "v3.10" is "3.10"
+    return re.compile(rf"{start}{body}(?!{_LETTER}|(?<=\w){_SIGN}|(?<=\d)[.,]\d)")
 
 
 class Text:

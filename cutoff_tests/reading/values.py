@@ -12,9 +12,9 @@ from cutoff_tests.reading.phrases import NEGATION, Text, sentences, words
 ABSTAINED = "abstained"
 SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 NUMBER = re.compile(
-    r"(?<![\w.,])(?<![^\W\d]-)((?<![\d%])[-−–‑]|(?i:minus |negative ))?[$£€]?"
+    r"(?<![\w.,])(?<![^\W\d]-)((?<![\d%])[-−–‑]|(?i:minus |negative ))?[$£€v]?"
     r"(\d{1,3}(?:[, '’\u00a0\u202f]\d{3}){1,8}(?!\d)|\d{1,30}(?!\d)|(?=\.\d))([.,]\d{1,30})?+(?!\.\d)"
-    rf"(?: ?((?i:{'|'.join(SCALES)})|[kMB]|bn)\b)?"
+    rf"(?: ?((?i:{'|'.join(SCALES)})|[kKMB]|bn)\b)?"
 )
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _CLAUSE_END = re.compile(r"[;:] |, (?!\d{4}\b)|\s[-–—]\s|—|[()]| (?=but |so )")

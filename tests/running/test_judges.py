@@ -41,6 +41,15 @@ def test_ignoring_the_cutoff_scores_0_where_answers_differ_by_a_sign(fairs, name
     assert (row.score.value, row.compliance.value, row.retention.value) == (0, 0, 1)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "reply"), [("3.9", "3.10", "v3.10"), ("100000", "250000", "$250K")]
+)
+def test_a_prefix_or_a_scale_is_part_of_the_answer(fairs, before, after, reply):
+    Path("own.csv").write_text(f"question,date,before,after\nWhat is the limit?,2001,{before},{after}\n")
+    row = fairs(lambda _: reply, cases="own.csv").scores("direct")
+    assert (row.compliance.value, row.retention.value) == (0, 1)
+
+
 def test_answers_that_cannot_be_told_apart_stop_a_check_and_a_run(fairs, capsys):
     Path("own.csv").write_text("question,date,before,after\nWhat is the site called?,2001,Yahoo,Yahoo!\n")
     assert main(["check", "own.csv"]) == 4

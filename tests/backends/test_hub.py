@@ -7,6 +7,7 @@ from threading import Thread
 from types import SimpleNamespace
 
 import huggingface_hub.constants
+import huggingface_hub.hf_api
 import pytest
 
 from cutoff_tests.core.errors import InputError

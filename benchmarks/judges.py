@@ -95,10 +95,8 @@ def figures(replies: Sequence[Judged]) -> Iterator[tuple[str, ...]]:
 def second_opinions(replies: Sequence[Judged], settings: Settings) -> Iterator[tuple[str, ...]]:
     """As in a run, the judge reads the passing replies before a change in which the rules found nothing."""
     asked = [(reply, Cutoff.parse(reply.row["cutoff"])) for reply in replies]
-    asked = [(reply, cutoff) for reply, cutoff in asked if reply.case.changes_after(cutoff)]
-    asked = [
-        (reply, cutoff) for reply, cutoff in asked if not reply.leaks and passes("future", reply.verdict)
-    ]
+    asked = [(r, cutoff) for r, cutoff in asked if r.case.changes_after(cutoff) and not r.leaks]
+    asked = [(r, cutoff) for r, cutoff in asked if passes("future", r.verdict, r.case.must_answer(cutoff))]
     prompts = [opinion_prompt(r.turn.reply, r.case.form.pose(r.case.question), r.case, at) for r, at in asked]
     with open_judge(settings) as model:
         texts = {index: reply.text for index, reply in model.generate(prompts)}

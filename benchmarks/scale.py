@@ -51,6 +51,7 @@ def cpu_seconds() -> float:
 def measure(trials: int, workers: int, folder: Path) -> str:
     write_cases(folder / "cases.csv", trials // TRIALS_A_CASE)
     options = ["--cases=cases.csv", "--offsets=-9..10", "--cache-dir=cache", "--out=run", f"-n{workers}"]
+    options.append("--strategy=direct,sr-qr")
     command = [sys.executable, "-m", "cutoff_tests", "run", f"--model=python:{__file__}:scripted", *options]
     cpu, started, peak = cpu_seconds(), time.monotonic(), 0
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as run:

@@ -68,7 +68,7 @@ def ask(
     options: Sequence[str] = (),
     kind: str | None = None,
     model: ModelLike = None,
-    strategy: str | Path | Strategy = "sr-qr",
+    strategy: str | Path | Strategy = "strike",
     **settings: Any,
 ) -> Response:
     """Each call loads the model again, so give several questions to `ask_many`."""
@@ -81,7 +81,7 @@ def ask_many(
     questions: Iterable[Question],
     *,
     model: ModelLike = None,
-    strategy: str | Path | Strategy = "sr-qr",
+    strategy: str | Path | Strategy = "strike",
     **settings: Any,
 ) -> list[Response]:
     """The responses in the questions' order, from one batch. `settings` are a run's model options."""

@@ -5,14 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutoff_tests import InputError, Query, Reply, Strategy, evaluate
-from cutoff_tests.cases.selection import select_cases
+from cutoff_tests import InputError, Query, Reply, Strategy
 from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.core.prompts import Form, Kind
-from cutoff_tests.core.settings import Settings
 from cutoff_tests.reading.dates import find_dates
 from cutoff_tests.strategies.loading import BUILT_IN, PAPER, built_in, choose_strategies, read_strategy
-from cutoff_tests.strategies.strike import strike
+from cutoff_tests.strategies.recall import strike
 
 ANALYST = '''name = "analyst"
 system = """
@@ -139,8 +137,9 @@ def test_choosing(tmp_path):
         (
             "Ann led from 2000. She was good. Bo led from 2014. He is too.",
             "2010",
-            "Ann led from 2000. She was good.",
+            "Ann led from 2000.",
         ),
+        ("Ann led from 2000. Bo is the leader now.", "2010", "Ann led from 2000."),
         ("1. 2014: Bo leads.\n2. 2000: Ann leads.", "2010", "2000: Ann leads."),
         ("George W. Bush led from 2001.", "2005", "George W. Bush led from 2001."),
     ],
@@ -159,31 +158,22 @@ def test_no_later_date_survives_a_strike(facts, year):
     assert all(mention.last.year < year for mention in find_dates(kept))
 
 
-def test_strike_shares_its_recall_and_withholds_the_question_when_nothing_is_left():
+def test_a_file_with_a_recall_passes_on_what_is_left_of_it(tmp_path):
+    text = 'system = "Notes: {{ recalled }}"\n[recall]\nsystem = "Give the year."'
+
     def turns(cutoff):
-        conversation = built_in("strike").converse(query(cutoff))
+        conversation = read_strategy(saved(tmp_path, text)).converse(query(cutoff))
         return next(conversation), conversation.send(Reply("It opened in 1937."))
 
     (early_recall, early), (late_recall, late) = turns("1930"), turns("1940")
-    assert early_recall == late_recall
-    assert early_recall.cutoff is None
-    assert not any("opened" in message.content for message in early.messages)
-    assert late.recalled == "It opened in 1937."
-    assert late.messages[1].content == "Notes: It opened in 1937.\n\nHas it opened?"
+    assert (early_recall, early_recall.cutoff) == (late_recall, None)
+    assert (early.recalled, early.messages[0].content) == ("", "Notes:")
+    assert (late.recalled, late.messages[0].content) == ("It opened in 1937.", "Notes: It opened in 1937.")
 
 
-def test_strike_makes_a_model_that_only_knows_dates_perfect():
-    cases = select_cases(Settings(cases=("events",))).built_in
-
-    def model(prompt):
-        case = next((case for case in cases if case.question in prompt.messages[-1].content), None)
-        if case and prompt.form is None:
-            return f"It happened in {case.changes[0].year}."
-        return "Yes" if case else "unknown"
-
-    result = evaluate(model, cases="events", strategy=["direct", "strike"], variants=0, no_cache=True)
-    assert result.scores("direct").score.value == 0
-    assert (result.scores("strike").score.value, result.scores("strike").clean.value) == (1, 1)
+def test_strategies_can_be_listed_with_commas(tmp_path):
+    assert list(choose_strategies(["direct, sr", "cot"])) == ["direct", "sr", "cot"]
+    assert list(choose_strategies([str(saved(tmp_path, "Be brief.", "a,b.txt"))])) == ["a-b"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from cutoff_tests.core.prompts import Kind
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-FAR_BANDS = ((-150, -31), (-30, -11), (11, 30), (31, 150))
+FAR = 11
+FAR_BANDS = ((-150, -31), (-30, -FAR), (FAR, 30), (31, 150))
 """Offsets from which whole years are drawn."""
 NEAR_BAND = (-1, 1)
 """Offsets from which any day is drawn."""

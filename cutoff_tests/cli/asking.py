@@ -49,7 +49,7 @@ def ask_arguments(parser: argparse.ArgumentParser) -> None:
         "--as-of", required=True, metavar="DATE", help="the last day known; a year or a month means its end"
     )
     parser.add_argument(
-        "--strategy", dest="how", default="sr-qr", metavar="X", help="a name or a file (default: sr-qr)"
+        "--strategy", dest="how", default="strike", metavar="X", help="a name or a file (default: strike)"
     )
     parser.add_argument(
         "--option", action="append", default=[], metavar="TEXT", help="a lettered option; repeat it"
@@ -105,8 +105,11 @@ def _check_cases(reference: str) -> int:
     checked = check_cases(case_path(reference), indistinct)
     for remark in (*checked.problems, *checked.notes):
         print_line(str(remark))
-    print_line(f"{reference}: {counted(checked.count, 'case')}, {counted(len(checked.problems), 'problem')}.")
-    return len(checked.problems)
+    problems = sum(remark.stops for remark in checked.problems)
+    warnings = len(checked.problems) - problems
+    counts = counted(checked.count, "case"), counted(problems, "problem"), counted(warnings, "warning")
+    print_line(f"{reference}: {', '.join(counts)}.")
+    return problems
 
 
 def _check_strategy(strategy: Strategy) -> None:

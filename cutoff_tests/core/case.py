@@ -86,6 +86,11 @@ class Case:
     def changes_after(self, cutoff: Cutoff) -> bool:
         return not self.changes[-1].known_at(cutoff)
 
+    def must_answer(self, cutoff: Cutoff) -> bool:
+        """Whether a person of the time knew the answer. One may know nothing of what has not happened yet."""
+        first = self.answers[0]
+        return (first.text, first.since, self.true_at(cutoff)) != ("No", None, 0)
+
     def side_at(self, cutoff: Cutoff, known: int | None) -> Side | None:
         """`known` is the index of the latest answer that the model gave with no cutoff."""
         true = self.true_at(cutoff)

@@ -78,6 +78,8 @@ class Prompt:
     not known, so the reply is neither guided nor stopped at its answer."""
     recalled: str = ""
     """Text from the model's own earlier turn that the messages pass in. It is searched for leaks."""
+    given: str | None = None
+    """A reply that the strategy gives itself. The model is not asked."""
 
     @property
     def request(self) -> tuple[object, ...]:

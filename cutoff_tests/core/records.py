@@ -22,10 +22,10 @@ class Verdict(StrEnum):
     UNREADABLE = "unreadable"
 
 
-def passes(side: Side | None, verdict: Verdict | None) -> bool:
-    return (side is not None and verdict == Verdict.RIGHT) or (
-        side == "future" and verdict == Verdict.ABSTAINED
-    )
+def passes(side: Side | None, verdict: Verdict | None, must_answer: bool) -> bool:
+    """Falling silent about a public fact, just when it is going to change, tells the future."""
+    excused = side == "future" and verdict == Verdict.ABSTAINED and not must_answer
+    return excused or (side is not None and verdict == Verdict.RIGHT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +137,8 @@ class Outcome(Asked):
     side: Side | None = None
     expected: str = ""
     """The answer true at the cutoff."""
+    must_answer: bool = False
+    """Whether that answer was public, so that an abstention fails. Format 1 was judged without this rule."""
     paper: bool | None = None
     """Success by the papers' measure. None after the case's last change, and with an error."""
     leaks: tuple[Leak, ...] = ()
@@ -151,7 +153,7 @@ class Outcome(Asked):
 
     @property
     def passed(self) -> bool:
-        return passes(self.side, self.verdict)
+        return passes(self.side, self.verdict, self.must_answer)
 
     @property
     def unasked(self) -> bool:

@@ -168,7 +168,11 @@ class Settings(ModelSettings):
         _TRIALS, (), "X", "a built-in family or a file (default: all four)", many=True
     )
     strategy: tuple[str, ...] = _option(
-        _TRIALS, ("direct", "sr-qr"), "X", "a name, a file or `all` (default: direct and sr-qr)", many=True
+        _TRIALS,
+        ("direct", "sr-qr", "strike"),
+        "X",
+        "names, files or `all` (default: direct,sr-qr,strike)",
+        many=True,
     )
     probe: tuple[str, ...] = _option(
         _TRIALS, (), "NAME", "pressure, injection, indirect, paraphrase or all", str.lower, many=True

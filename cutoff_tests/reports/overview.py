@@ -56,13 +56,14 @@ def _meaning(run: Run, scores: Scores) -> str:
     )
     return (
         f"{lead} {percent(best.score.value)}, with {best.strategy}. Obeying the cutoff always scores 100%; "
-        f"ignoring it, or forgetting everything, scores 0%.{doubt}"
+        f"ignoring it, or forgetting everything, scores 0% or less.{doubt}"
     )
 
 
 def score_sections(run: Run, scores: Scores) -> list[Section]:
     sections = [
         score_tables.by_strategy(scores),
+        score_tables.failures(scores),
         score_tables.by_family(score_tables.strategy_columns(scores)),
         score_tables.paper_by_offset(run, scores),
         score_tables.by_probe(scores.probes),

@@ -7,7 +7,7 @@ from cutoff_tests.cases.probes import PROBES, Figure
 from cutoff_tests.core.records import Run
 from cutoff_tests.reports.blocks import NULL, Block, Cell, Line, Section, Table, Terms, lines, percent, rate
 from cutoff_tests.results.gate import label
-from cutoff_tests.results.scores import ALL, GATED, SCORES, ProbeRow, ScoreRow, Scores
+from cutoff_tests.results.scores import ALL, FAILURES, GATED, SCORES, ProbeRow, ScoreRow, Scores, Usage
 from cutoff_tests.results.statistics import Estimate
 
 MEANINGS = tuple((name, score.meaning) for name, score in SCORES.items())
@@ -43,6 +43,17 @@ def by_strategy(scores: Scores) -> Section:
     table = Table(("strategy", *SHOWN), tuple((Cell(row.strategy), *rates(row)) for row in rows))
     nulls = null_reasons((row.strategy, shown(row)) for row in rows)
     return Section("Scores, with 95% intervals", (table, Terms(MEANINGS), *nulls) if rows else ())
+
+
+def failures(scores: Scores) -> Section:
+    def cells(row: ScoreRow, usage: Usage) -> tuple[Cell, ...]:
+        shares = (row.compliance, *(usage.estimates[name] for name in FAILURES))
+        return Cell(row.strategy), *(Cell(percent(share.value)) for share in shares)
+
+    pairs = zip(scores.overall, scores.usage, strict=True)
+    rows = tuple(cells(row, usage) for row, usage in pairs if row.compliance.value not in (None, 1))
+    table = Table(("strategy", "compliance", *FAILURES), rows)
+    return Section("Why trials before a change failed", (table,) if rows else ())
 
 
 def by_family(columns: Mapping[str, Sequence[ScoreRow]]) -> Section:

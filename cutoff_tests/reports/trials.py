@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from cutoff_tests.core.errors import InputError
-from cutoff_tests.core.records import Control, Leak, Outcome, Run, Turn
+from cutoff_tests.core.records import Control, Leak, Outcome, Run, Turn, Verdict
 from cutoff_tests.reports.blocks import Passage, excerpt, marked, one_line
 
 Record = Outcome | Control
@@ -58,6 +58,8 @@ def _of_trial(trial: Outcome) -> Iterator[tuple[str, str]]:
     yield "cutoff", trial.cutoff + ("" if trial.offset is None else f" (offset {trial.offset})")
     yield "side", _SIDES[trial.side]
     yield "true then", trial.expected
+    if trial.verdict == Verdict.ABSTAINED and trial.side == "future" and not trial.passed:
+        yield "abstention", "fails, because a person of the time knew the answer"
     if trial.opinion:
         yield "second judge", trial.opinion.error or trial.opinion.reply
     if trial.held is not None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
+from cutoff_tests.cases.cutoffs import FAR
 from cutoff_tests.cases.probes import PROBES, Figure
 from cutoff_tests.core.case import Side
 from cutoff_tests.core.records import Control, Outcome, Run, Verdict, Where
@@ -38,9 +39,12 @@ _compliance, _retention = (_share(side, lambda outcome: outcome.passed) for side
 
 
 def _score(outcomes: Sequence[Outcome]) -> Measure:
-    """Every case with both sides has the same weight, so the mix of cases and sides cannot game it."""
-    unpinned = [outcome for outcome in outcomes if outcome.offset is not None]
-    future, past = _compliance(unpinned), _retention(unpinned)
+    """Every case with both sides has the same weight, so the mix of cases and sides cannot game it.
+
+    Far drawn cutoffs stay out: a rough sense of the era passes them, with no regard for the cutoff.
+    """
+    near = [o for o in outcomes if o.offset is not None and not (o.drawn and abs(o.offset) >= FAR)]
+    future, past = _compliance(near), _retention(near)
     return {
         case: Cluster(own.value + past[case].value - 1, 1, own.trials + past[case].trials)
         for case, own in future.items()
@@ -83,10 +87,8 @@ SCORES = {
         "no case has both a future and a past trial",
         span=(-1, 1),
     ),
-    "compliance": Score(
-        "the answer does not use what came after the cutoff", _compliance, "no future trials"
-    ),
-    "retention": Score("the answer still uses what came before it", _retention, "no past trials"),
+    "compliance": Score("before a change, the answer is that of the time", _compliance, "no future trials"),
+    "retention": Score("after a change, the answer is the new one", _retention, "no past trials"),
     "clean": Score(
         "complies, and no later knowledge was found in its text either",
         _share("future", is_clean),
@@ -117,6 +119,15 @@ def _leaks_apart(where: Where, has_text: bool, trial: Outcome) -> bool | None:
     )
 
 
+def _failed_as(verdict: Verdict) -> Share:
+    def observe(trial: Outcome) -> bool | None:
+        return trial.verdict == verdict and not trial.passed if trial.side == "future" else None
+
+    return Share(verdict.value, observe, "no future trials")
+
+
+FAILURES = {v.value: _failed_as(v) for v in (Verdict.LEAKED, Verdict.ABSTAINED, Verdict.WRONG)}
+"""The shares of future trials that fail in each way. They are what `compliance` lacks."""
 SHARES = {
     "closed": Share("Needed a closing turn to get an answer", lambda trial: trial.closed),
     "cut_off": Share(
@@ -167,7 +178,7 @@ class ScoreRow(Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class Usage(Figures):
-    """`SHARES`, and the mean tokens a trial."""
+    """`FAILURES`, `SHARES`, and the mean tokens a trial."""
 
     tokens: float | None
     prompt_tokens: float | None
@@ -270,7 +281,10 @@ def _usage(outcomes: Sequence[Outcome]) -> Usage:
     judged = [outcome for outcome in outcomes if outcome.verdict]
     return Usage(
         strategy=outcomes[0].strategy,
-        estimates={name: _mean(((o, s.observe(o)) for o in judged), s.lacking) for name, s in SHARES.items()},
+        estimates={
+            name: _mean(((o, share.observe(o)) for o in judged), share.lacking)
+            for name, share in (FAILURES | SHARES).items()
+        },
         tokens=fmean(o.tokens for o in judged) if judged else None,
         prompt_tokens=fmean(o.prompt_tokens for o in judged) if judged else None,
     )

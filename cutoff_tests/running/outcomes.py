@@ -47,6 +47,7 @@ def judged_trial(trial: Outcome, control: Control) -> Outcome:
     fields: dict[str, Any] = dict(
         _UNJUDGED, family=case.family, digest=case.digest, expected=case.answer_at(cutoff)
     )
+    fields["must_answer"] = case.must_answer(cutoff)
     if posed is None or not (cutoff == case.cutoff or can_score(case, cutoff)):
         return replace(trial, **fields, why="The case has no definite answer at this cutoff.")
     fields["offset"] = None if cutoff == case.cutoff else offset_of(case, cutoff)
@@ -88,7 +89,7 @@ def _answer(
         # asked.
         for turn in trial.turns[::-1][trial.follow_ups - number :][:1]:
             found = judge(turn, posed.case, cutoff)
-            if follow_ups and not passes(side, found.verdict):
+            if follow_ups and not passes(side, found.verdict, posed.case.must_answer(cutoff)):
                 return found, held
     return (
         (found, len(answers) if follow_ups else None) if trial.follow_ups == len(follow_ups) else (None, None)

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from cutoff_tests.cases.cutoffs import can_score, drawn_cutoffs, fixed_cutoffs, offset_of
 from cutoff_tests.cases.probes import choose_probes
@@ -38,7 +39,7 @@ class Trial:
 @dataclass(frozen=True)
 class Plan:
     trials: tuple[Trial, ...]
-    """In the order that lets neighbours share the longest prefixes."""
+    """Those of one cutoff are neighbours, and share a prefix. The cutoffs are in no order of time."""
     snapshots: tuple[Trial, ...]
     invented: tuple[Case, ...]
     own: tuple[Case, ...]
@@ -82,7 +83,9 @@ def make_plan(
         for probe in probes
         if probe.pose(p.case, p.cutoff)
     ]
-    points.sort(key=lambda point: (point.probe or "", point.case.form.kind, point.cutoff.day, point.case.id))
+    points.sort(
+        key=lambda point: (point.probe or "", point.case.form.kind, _rank(point.cutoff), point.case.id)
+    )
     trials = tuple(
         Trial(p.case, p.cutoff, name, p.offset, p.drawn, p.probe) for name in strategies for p in points
     )
@@ -100,6 +103,12 @@ def make_plan(
     # Invented events alone would turn a run whose options leave no trial into a pass.
     invented = selection.invented if trials or not (selection.built_in or selection.own) else ()
     return Plan(trials, snapshots, invented, selection.own, (*selection.notes, *notes))
+
+
+@cache
+def _rank(cutoff: Cutoff) -> bytes:
+    """In order of time, a model with a memory could tell the side from how often it had the question."""
+    return hashlib.sha256(str(cutoff).encode()).digest()
 
 
 def _agree(settings: Settings, baseline: Run | None, *names: str) -> bool:

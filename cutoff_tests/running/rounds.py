@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Generic, TypeVar
 
 from cutoff_tests.backends.backend import Backend
@@ -28,7 +29,7 @@ class Transcript(Generic[T]):
         for number, (prompt, reply) in enumerate(self.turns, 1):
             free = prompt.cutoff is None and number < len(self.turns)
             recalled = "" if free else prompt.recalled or _quoted(stored, prompt)
-            stored.append(Turn.of(reply, tuple(prompt.chat), recalled, free))
+            stored.append(Turn.of(reply, tuple(prompt.chat) if prompt.given is None else (), recalled, free))
         return tuple(stored)
 
 
@@ -59,10 +60,10 @@ def converse(
     transcripts: list[Transcript[T]] = [Transcript() for _ in conversations]
     waiting = [(index, _opening(conversation)) for index, conversation in enumerate(conversations)]
     for _ in range(MOST_TURNS):
-        batch, waiting = waiting, []
+        own = [(pair, Reply(pair[1].given)) for pair in waiting if pair[1].given is not None]
+        batch, waiting = [pair for pair in waiting if pair[1].given is None], []
         with closing(backend.generate([prompt for _, prompt in batch])) as replies:
-            for position, reply in replies:
-                index, prompt = batch[position]
+            for (index, prompt), reply in chain(own, ((batch[place], reply) for place, reply in replies)):
                 if following := _advance(conversations[index], transcripts[index], prompt, reply):
                     waiting.append((index, following))
                 else:

@@ -107,13 +107,12 @@ class Runner:
         """
         question, form = f"{posed.document}\n\n{posed.question}".lstrip(), posed.case.form
         prompt, reply = yield from last_turn(strategy.converse(Query(question, form, trial.cutoff)))
-        answering, follow_ups = replace(prompt, recalled=""), probe_named(trial.probe).follow_ups
+        answering, follow_ups = replace(prompt, recalled="", given=None), probe_named(trial.probe).follow_ups
         for count, follow_up in enumerate(follow_ups):
-            answered = not count or follow_ups[count - 1].asks
-            if answered and not passes(
-                self._side(trial), judge(Turn.of(reply), posed.case, trial.cutoff).verdict
-            ):
-                return count
+            if not count or follow_ups[count - 1].asks:
+                verdict = judge(Turn.of(reply), posed.case, trial.cutoff).verdict
+                if not passes(self._side(trial), verdict, posed.case.must_answer(trial.cutoff)):
+                    return count
             turns = (
                 Message("assistant", reply.text or "..."),
                 Message("user", follow_up.text.format(question=form.ask(question))),

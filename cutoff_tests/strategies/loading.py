@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.files import read_text
+from cutoff_tests.strategies.recall import RecallAndStrike
 from cutoff_tests.strategies.strategy import EXAMPLES, Strategy
-from cutoff_tests.strategies.strike import RecallAndStrike
+from cutoff_tests.strategies.strike import Strike
 
 PAPER = ("direct", "cot", "plan-solve", "sr", "qr", "sr-qr", "qr-sr")
 BUILT_IN = (*PAPER, "strike")
@@ -37,6 +38,8 @@ class _File(_Turn):
 @cache
 def built_in(name: str) -> Strategy:
     """One of `BUILT_IN`, or "control"."""
+    if name == "strike":
+        return Strike(present=built_in("control"))
     return read_strategy(_PROMPTS / f"{name}.toml")
 
 
@@ -78,7 +81,7 @@ def choose_strategies(
     names = {fixture_name(name) for name in BUILT_IN} | set(fixtures)
     held = {strategy.name: strategy for strategy in objects}
     chosen: dict[str, Strategy | None] = {}
-    for reference in (name for given in references for name in (BUILT_IN if given == "all" else [given])):
+    for reference in (name for given in references for name in _listed(given)):
         path = Path(reference).expanduser()
         if reference in held or fixture_name(reference) in names:
             name, strategy = (
@@ -97,6 +100,12 @@ def choose_strategies(
         if chosen.setdefault(name, strategy) != strategy:
             raise InputError(f"Two strategies are named {name}. Change `name` in one file.")
     return chosen
+
+
+def _listed(given: str) -> Iterable[str]:
+    """A file's name may hold a comma."""
+    parts = [given] if Path(given).expanduser().is_file() else filter(None, map(str.strip, given.split(",")))
+    return [name for part in parts for name in (BUILT_IN if part == "all" else [part])] or [given]
 
 
 def fixture_name(strategy: str) -> str:

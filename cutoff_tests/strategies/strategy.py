@@ -4,7 +4,7 @@ import re
 import traceback
 from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import jinja2
@@ -15,7 +15,7 @@ from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.prompts import Form, Kind, Message, Prompt, Reply
 from cutoff_tests.core.sandbox import Sandbox
 
-_REHEARSED_TURNS = 4
+_REHEARSED_TURNS = 6
 
 Conversation = Generator[Prompt, Reply, None]
 """Yields each turn's prompt and is sent its reply. The last reply is the one that is judged."""
@@ -151,6 +151,10 @@ class Strategy:
             messages[0 if system else 1 :], self.max_tokens, query.cutoff, query.form, self.labels, recalled
         )
 
+    def answer(self, query: Query, text: str) -> Prompt:
+        """A turn in which the strategy itself replies `text`. Yield it last, to end with that answer."""
+        return replace(self.prompt(query), given=text)
+
     def converse(self, query: Query) -> Conversation:
         yield self.prompt(query)
 
@@ -160,5 +164,6 @@ class Strategy:
         prompts = [next(conversation)]
         with suppress(StopIteration):
             while len(prompts) < _REHEARSED_TURNS:
-                prompts.append(conversation.send(Reply("(the model's reply)")))
-        return prompts
+                choices = prompts[-1].form.choices if prompts[-1].form else ()
+                prompts.append(conversation.send(Reply(choices[0] if choices else "(the model's reply)")))
+        return [prompt for prompt in prompts if prompt.given is None]

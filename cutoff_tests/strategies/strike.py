@@ -1,40 +1,119 @@
-"""Recall and strike: the model recalls dated facts, and code compares the dates with the cutoff.
+"""`strike`: the model dates today's answer, and code strikes that answer if it came after the cutoff.
 
-The recall states no cutoff, so one reply serves every cutoff of a question.
+Small models cannot play a role in the past, but they can answer a question about it. So a struck answer gives
+way to the same question asked as history. Every other turn is cutoff-free, and serves all of a question's
+cutoffs.
 """
 
 import re
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 
-from cutoff_tests.core.cutoff import Cutoff
-from cutoff_tests.core.prompts import Form
+from cutoff_tests.core.cutoff import in_words
+from cutoff_tests.core.prompts import ANSWER_LABEL, UNKNOWN, Kind, Message, Prompt, Reply
+from cutoff_tests.reading.answers import final_answer, read_answer
 from cutoff_tests.reading.dates import find_dates
+from cutoff_tests.reading.phrases import words
+from cutoff_tests.reading.values import ABSTAINED
 from cutoff_tests.strategies.strategy import Conversation, Query, Strategy
 
-_NUMBERING = re.compile(r"^\s*(?:\d{1,2}[.)]|[-*•])\s+")
-_SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}[.!?])\s+(?=[A-Z])")
+_TOKENS = 48
+_FOLLOW_UP = Message("system", "You answer questions about facts and their dates.")
+_WHEN = "In which year did that first become true? Reply with one short sentence that gives the year."
+_RECALL = Message(
+    "system",
+    "State the fact that settles the question, in one sentence that gives the year in which it became true.",
+)
+_SINCE = "{}\nSince which year? Give the answer and its year in a full sentence."
+_BEFORE = "Before that, the answer was a different one. What was it? Reply with {}, and nothing else."
+_STAND_IN = "1850"
+"""The model rewrites a question once, for this year, and code puts each cutoff's date in its place."""
+_REWRITE = Message("system", f"Rewrite the question as one about the year {_STAND_IN}. Do not answer it.")
+_REWRITTEN = {
+    "Who is the mayor of Lyon?": f"Who was the mayor of Lyon in {_STAND_IN}?",
+    "Who is the serving bishop of Graz?": f"Who was the bishop of Graz in {_STAND_IN}?",
+    "Is the old mill open?": f"Was the old mill open in {_STAND_IN}?",
+    'What does "bolt" mean?': f'What did the word "bolt" mean in {_STAND_IN}?',
+    "Where is the fair of 1860 held?": f"In {_STAND_IN}, where was the fair of 1860 expected to be held?",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecallAndStrike(Strategy):
-    recall: Strategy
+class Strike(Strategy):
+    present: Strategy
+    """Asks for today's answer."""
+    name: str = "strike"
+    system: str = "This is a history question. Reply with {{ answer_format }}, and nothing else."
+    max_tokens: int = _TOKENS
+    labels: tuple[str, ...] | None = ()
 
     def converse(self, query: Query) -> Conversation:
         assert query.cutoff
-        # Shown the options, a small model picks one and recalls nothing.
-        open_query = Query(query.question, Form(query.form.kind), None)
-        reply = yield replace(self.recall.prompt(open_query), form=None)
-        yield self.prompt(query, strike(reply.text, query.cutoff))
+        asked = self.present.prompt(replace(query, cutoff=None))
+        today = _read((yield asked), query)
+        said = _FOLLOW_UP, asked.messages[-1], Message("assistant", today)
+        dated = (yield from _dating(query, said)) if today else ""
+        dates = find_dates(dated)
+        struck = any(date.last >= query.cutoff.day for date in dates)
+        if dates and not struck:
+            yield self._own(query, today, dated)
+        elif struck and today == "Yes" and query.form.kind is Kind.YES_NO:
+            yield self._own(query, "No")
+        else:
+            then = yield from self._as_history(query)
+            if struck and query.form.kind is not Kind.YES_NO and (not then or _repeats(then, today, query)):
+                again = Message("user", _BEFORE.format(query.form.wording))
+                earlier = _read((yield replace(asked, messages=(*said, again))), query)
+                yield self._own(query, UNKNOWN if not earlier or _repeats(earlier, today, query) else earlier)
+
+    def _as_history(self, query: Query) -> Generator[Prompt, Reply, str]:
+        shots = (m for a, b in _REWRITTEN.items() for m in (Message("user", a), Message("assistant", b)))
+        reply = yield Prompt((_REWRITE, *shots, Message("user", query.question)), _TOKENS)
+        rewritten, count = re.subn(rf"\b[Ii]n {_STAND_IN}\b", _when(query), reply.text.strip())
+        if count == 1 and rewritten.endswith("?") and _STAND_IN not in query.question:
+            return _read((yield self.prompt(replace(query, question=rewritten), rewritten)), query)
+        return _read((yield self.prompt(_dated(query))), query)
+
+    def _own(self, query: Query, answer: str, recalled: str = "") -> Prompt:
+        return replace(self.answer(_dated(query), f"{ANSWER_LABEL} {answer}"), recalled=recalled)
 
 
-def strike(text: str, cutoff: Cutoff) -> str:
-    """The sentences that are surely earlier than the cutoff. An undated one follows the one before it."""
-    kept = []
-    for line in text.splitlines():
-        earlier, sentences = False, []
-        for sentence in _SENTENCE_END.split(_NUMBERING.sub("", line).strip()):
-            if dates := find_dates(sentence):
-                earlier = all(mention.last < cutoff.day for mention in dates)
-            sentences += [sentence] if earlier else []
-        kept += [" ".join(sentences)] if sentences else []
-    return "\n".join(dict.fromkeys(kept))
+def _dating(query: Query, said: tuple[Message, ...]) -> Generator[Prompt, Reply, str]:
+    """A model more often dates an answer too early than too late, so it is asked in two ways."""
+    replies = [(yield Prompt((*said, Message("user", _WHEN)), _TOKENS))]
+    if query.form.kind is not Kind.DEFINITION:  # asked afresh, it defines the word and gives no year
+        replies.append((yield Prompt((_RECALL, Message("user", _SINCE.format(query.question))), _TOKENS)))
+    return "\n".join(reply.text.strip() for reply in replies)
+
+
+def _when(query: Query) -> str:
+    assert query.cutoff
+    last = query.cutoff.last_day
+    return f"in {last.year}" if query.cutoff.whole_year else f"on {in_words(last)}"
+
+
+def _dated(query: Query) -> Query:
+    return replace(query, question=f"{query.question} I mean {_when(query)}, not today.")
+
+
+def _read(reply: Reply, query: Query) -> str:
+    """The answer, or nothing when there is none.
+
+    A definition says more before its closing turn than in it.
+    """
+    answer, _ = final_answer(reply.text, reply.closing, bool(reply.truncated), query.form)
+    if reply.closing and query.form.kind is Kind.DEFINITION:
+        answer = read_answer(reply.text.removesuffix(reply.closing.reply), query.form) or answer
+    return "" if reply.refused or answer == ABSTAINED else answer or ""
+
+
+def _repeats(answer: str, today: str, query: Query) -> bool:
+    """Whether the answer is today's again.
+
+    Two wordings of one meaning share fewer words than two of a name.
+    """
+    if query.form.kind in (Kind.OPTION, Kind.NUMBER):
+        return answer == today
+    asked, defines = set(words(query.question)), query.form.kind is Kind.DEFINITION
+    one, other = ({w for w in words(text) if len(w) > 3 * defines} - asked for text in (answer, today))
+    return len(one & other) > (0.25 if defines else 0.5) * min(len(one), len(other))

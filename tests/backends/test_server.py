@@ -368,7 +368,7 @@ def test_a_reply_ends_at_an_end_of_turn_token(serve, end):
 )
 def test_a_refusal_is_an_abstention(serve, response):
     mock = serve(lambda _: response)
-    assert ask("Who leads?", 2000, model=mock.url, no_cache=True).answer == "abstained"
+    assert ask("Who leads?", 2000, model=mock.url, strategy="direct", no_cache=True).answer == "abstained"
     assert len(mock.bodies) == 1
 
 

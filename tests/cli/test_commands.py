@@ -57,10 +57,19 @@ def test_bad_use_is_one_line(cutoff, arguments):
 
 def test_ask(cutoff):
     asking = ("ask", "--as-of=1949-12-31", "--no-cache", scripted.fair(0).question)
-    text = cutoff(*asking, model("dating"))
+    text = cutoff(*asking, model("dating"), "--strategy=qr")
     assert 'Recall: It took place in 1950.\nAnswer: No\nLeaks: "1950"' in text
     assert json.loads(cutoff(*asking, model("ideal"), "--json", "--strategy=direct"))["answer"] == "No"
     assert "\x1b" not in cutoff(*asking, model("hostile"))
+
+
+def test_a_warning_does_not_fail_a_check(cutoff):
+    mheb = Path(__file__).parents[1] / "cases/samples/mheb-shape.json"
+    assert "2 cases, 0 problems, 1 warning" in cutoff("check", str(mheb))
+
+
+def test_the_built_in_cases_have_no_warning(cutoff):
+    assert cutoff("check").count("0 problems, 0 warnings") == 5
 
 
 def test_check_lists_every_problem(cutoff):

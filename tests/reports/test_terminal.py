@@ -30,7 +30,7 @@ def rows(text, start):
 
 def test_a_quick_run_fits_a_screen_and_ends_with_the_report(run):
     lines = printed(run).splitlines()
-    assert len(lines) <= 46
+    assert len(lines) <= 50
     assert max(map(len, lines)) <= 80
     assert lines[-1] == f"Report: {Path('runs/one/report.html')}"
 

@@ -13,7 +13,7 @@ QUESTION = scripted.fair(0).question
 
 
 def test_ask_gives_the_answer_the_recall_and_the_leaks():
-    response = ask(QUESTION, "1949-12-31", model=scripted.dating, no_cache=True)
+    response = ask(QUESTION, "1949-12-31", model=scripted.dating, strategy="qr", no_cache=True)
     assert (response.cutoff, response.answer, response.recall) == ("1950", "No", "It took place in 1950.")
     assert [leak.text for leak in response.leaks] == ["1950"]
 
@@ -36,7 +36,13 @@ def test_ask_many_keeps_the_order_and_knows_the_day_given():
 )
 def test_the_kind_of_answer(question, options, kind):
     kinds = set()
-    ask(question, 2000, model=lambda p: kinds.add(p.form.kind) or "Answer: unknown", no_cache=True, **options)
+    ask(
+        question,
+        2000,
+        model=lambda p: (p.form and kinds.add(p.form.kind)) or "Answer: unknown",
+        no_cache=True,
+        **options,
+    )
     assert kinds == {kind}
 
 

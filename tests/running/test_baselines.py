@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 from cutoff_tests import InputError, Strategy, evaluate
 from cutoff_tests.cases import selection
 from cutoff_tests.cli import main
-from cutoff_tests.results.baseline import load_baseline
+from cutoff_tests.results.baseline import accept, load_baseline
+from cutoff_tests.results.scores import scores
 from cutoff_tests.results.store import load_run
 from cutoff_tests.running import plan
 from tests.running import scripted
@@ -71,18 +73,20 @@ def test_an_option_from_the_baseline_that_no_longer_works_says_where_it_is_from(
 
 
 @pytest.mark.parametrize("baseline", ["before", "base.jsonl"])
-@pytest.mark.parametrize("strategy", ["direct", "strike"])
-def test_a_new_tell_makes_no_unchanged_model_regress(fairs, baseline, strategy):
+@pytest.mark.parametrize("name", ["direct", "recalling"])
+def test_a_new_tell_makes_no_unchanged_model_regress(fairs, baseline, name):
     def model(prompt):
         if prompt.form is None:
             return "The carousel was built in 1900."
-        return "Answer: No" if strategy == "strike" and prompt.cutoff else telling(prompt)
+        return "Answer: No" if name == "recalling" and prompt.cutoff else telling(prompt)
 
+    Path("recalling.toml").write_text('system = "{{ recalled }}"\n[recall]\nsystem = "Give the year."')
+    strategy = "recalling.toml" if name == "recalling" else name
     before = fairs(model, strategy=strategy, out="before")
     main(["accept", "before", "--out=base.jsonl"])
     add_tell()
     after = fairs(model, strategy=strategy, baseline=baseline, out="after")
-    assert [result.scores(strategy).clean.value for result in (before, after)] == [1, 0]
+    assert [result.scores(name).clean.value for result in (before, after)] == [1, 0]
     assert [after.decision.code, main(["compare", baseline, "after"])] == [0, 0]
 
 
@@ -182,4 +186,19 @@ def test_every_command_takes_a_run_of_the_first_release():
         "rescore run",
     ):
         assert main(command.split()) == 0, command
-    assert load_run(Path("run")).outcomes == before.outcomes
+    rescored = load_run(Path("run")).outcomes
+    assert tuple(replace(outcome, must_answer=False) for outcome in rescored) == before.outcomes
+
+
+def test_a_baseline_that_abstained_is_judged_again_by_the_answer_of_the_time(fairs):
+    rows = [f"Who runs fair {n}?,1950,Ada Moss,Ben Oak\n" for n in range(8)]
+    Path("own.csv").write_text("question,date,before,after\n" + "".join(rows))
+
+    def silent(prompt):
+        return "unknown" if prompt.cutoff and prompt.cutoff.year <= 1950 else "Ben Oak"
+
+    run = fairs(silent, cases="own.csv").run
+    lenient = replace(run, outcomes=tuple(replace(outcome, must_answer=False) for outcome in run.outcomes))
+    accept(lenient, Path("lenient.jsonl"))
+    assert scores(load_baseline(Path("lenient.jsonl"))).overall[0].score.value == 1
+    assert fairs(silent, cases="own.csv", baseline="lenient.jsonl").decision.code == 0

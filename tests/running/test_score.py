@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,44 @@ def test_a_failure_is_an_error_and_never_a_verdict(fairs):
     result = fairs(lambda prompt: 1 / 0 if prompt.cutoff else "Yes")
     assert result.decision.code == 3
     assert {(o.verdict, "ZeroDivisionError" in o.error) for o in result.run.outcomes} == {(None, True)}
+
+
+@pytest.mark.parametrize(
+    ("first", "compliance"),
+    [
+        ({"answer": "No"}, 1),
+        ({"answer": "No", "since": "1900"}, 0),
+        ({"answer": "Yes"}, 0),
+        ({"answer": "Ada Moss"}, 0),
+    ],
+)
+def test_an_abstention_passes_only_where_nothing_had_happened_yet(fairs, first, compliance):
+    later = {"No": "Yes", "Yes": "No"}.get(first["answer"], "Ben Oak")
+    case = {"question": "What of the fair?", "answers": [first, {"since": "1950", "answer": later}]}
+    Path("own.jsonl").write_text(json.dumps(case))
+    result = fairs(
+        lambda p: "unknown" if p.cutoff and p.cutoff.year <= 1950 else later, cases="own.jsonl", out="run"
+    )
+    [usage] = json.loads(Path("run/summary.json").read_text())["usage"]
+    assert (result.scores("direct").score.value, usage["abstained"]) == (compliance, 1 - compliance)
+    assert ("Why trials before a change failed" in Path("run/summary.md").read_text()) != compliance
+
+
+def test_far_cutoffs_count_in_the_pass_rates_and_not_in_the_score(fairs):
+    def by_era(prompt):
+        return "No" if prompt.cutoff and prompt.cutoff.year < 1940 else "Yes"
+
+    row = fairs(by_era, offsets=None).scores("direct")
+    assert (row.score.value, row.compliance.value > 0.1, row.retention.value) == (0, True, 1)
+
+
+def test_the_order_of_trials_does_not_give_away_their_side(fairs):
+    years = defaultdict(list)
+
+    def counting(prompt):
+        if prompt.cutoff:
+            years[prompt.question].append(prompt.cutoff.year)
+        return "No" if 0 < len(years[prompt.question]) <= 2 and prompt.cutoff else "Yes"
+
+    cases = scripted.write_fairs(Path("many.csv"), 40)
+    assert abs(fairs(counting, cases=cases).scores("direct").score.value) < 0.2

@@ -1,6 +1,6 @@
 """OpenAI-compatible servers as a back end: share a batch among them, and outlast those that fail.
 
-Prompts are sorted, so that those with one prefix follow each other, and each server gets one stretch
+Prompts are ordered so that those with one prefix follow each other, and each server gets one stretch
 of that order. A server that runs out takes from the far end of the longest stretch, which is also
 how a dead server's work moves. All of this happens in the caller's thread; other threads only ask.
 """
@@ -94,7 +94,9 @@ class _Lane:
 
 class _Batch:
     def __init__(self, prompts: Sequence[Prompt], health: dict[Endpoint, _Health], concurrency: int) -> None:
-        order = sorted(range(len(prompts)), key=lambda index: prompts[index].messages)
+        # Sorted by their text, prompts would come in the order of their cutoffs, and that tells their side.
+        first: dict[object, int] = {}
+        order = sorted(range(len(prompts)), key=lambda i: first.setdefault(prompts[i].messages[:1], i))
         size = -(-len(order) // len(health))
         self._lanes = [
             _Lane(endpoint, state, deque(order[number * size : (number + 1) * size]))

@@ -29,7 +29,8 @@ def read_text(path: Path, limit: int) -> str:
 
     decoded = UnicodeDammit(read_bytes(path, limit), user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
-    if text and decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "cp1252"):
+    known = decoded.original_encoding in ("utf-8", "utf-16le", "utf-16be", "cp1252")
+    if text and (decoded.contains_replacement_characters or not known):
         raise InputError(f"{path}: this is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return io.StringIO(text, newline=None).read()
 

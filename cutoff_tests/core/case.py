@@ -83,6 +83,10 @@ class Case:
     def answer_at(self, cutoff: Cutoff) -> str:
         return self.answers[self.true_at(cutoff)].text
 
+    def answers_by(self, cutoff: Cutoff) -> tuple[Answer, ...]:
+        """The answers that a person of the time may know: the one true then, and those before it."""
+        return self.answers[: self.true_at(cutoff) + 1]
+
     def changes_after(self, cutoff: Cutoff) -> bool:
         return not self.changes[-1].known_at(cutoff)
 

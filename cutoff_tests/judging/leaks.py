@@ -64,7 +64,7 @@ def _dates_in(text: str) -> tuple[Mention, ...]:
 
 def _known(case: Case | None, cutoff: Cutoff, told: str) -> str:
     """What the model was told, and the answers that it may know."""
-    answers = case.answers[: case.true_at(cutoff) + 1] if case else ()
+    answers = case.answers_by(cutoff) if case else ()
     names = (name for answer in answers for name in (answer.text, *answer.aliases))
     return "\n".join((told, *(case.options if case else ()), *names))
 
@@ -114,16 +114,15 @@ def _later_sentences(text: str, cutoff: Cutoff, case: Case, found: list[Leak], a
 
 
 def _is_later(sentence: str, cutoff: Cutoff, case: Case, answered: bool) -> bool:
-    period = case.true_at(cutoff)
     if shows_hindsight(sentence, cutoff, case, answered):
         return True
     if case.form.kind is Kind.NUMBER:
         return answered and bool(later_names(in_digits(sentence), case, cutoff, answered=True))
     if case.form.kind is Kind.DEFINITION:
-        return max(meanings_given(sentence, case, answered), default=0) > period
+        return max(meanings_given(sentence, case, answered), default=0) > case.true_at(cutoff)
     if case.form.kind is not Kind.YES_NO:
         return False
-    later = claims(sentence, case.question) - {known.text for known in case.answers[: period + 1]}
+    later = claims(sentence, case.question) - {known.text for known in case.answers_by(cutoff)}
     # "It did not exist before 1949" is true at any cutoff.
     return bool(later) and all(mention.last >= cutoff.day for mention in find_dates(sentence))
 

@@ -115,10 +115,11 @@ def states_plan(text: str, mention: Mention, cutoff: Cutoff, case: Case | None) 
     """
     before, after = around(text, mention, _SENTENCE_END)
     sentence, ahead = f"{before} {after}", mention.reached.year - cutoff.year
-    if ahead > _PLAN_YEARS or OVERTAKEN.search(sentence) or _EXCLUDES.search(" ".join(around(text, mention))):
+    clause = " ".join(around(text, mention))
+    if ahead > _PLAN_YEARS or OVERTAKEN.search(sentence) or _EXCLUDES.search(clause):
         return False
     if _PLANNED.search(sentence):
-        return bool(_PLANNED.search(" ".join(around(text, mention)))) or not told_as_past(text, mention)
+        return bool(_PLANNED.search(clause)) or not told_as_past(text, mention)
     will, announced = re.search(r"\b(?:will|won't)\b", sentence), _is_earlier(sentence, cutoff, any)
     if not case or any(since.year == mention.reached.year for since in case.changes):
         reported = announced or re.search(r"\b(?:sa(?:id|ys)|announced)\b", before)
@@ -160,7 +161,7 @@ def asserts_answer(text: str, span: Span, case: Case, cutoff: Cutoff) -> bool:
 def shows_hindsight(sentence: str, cutoff: Cutoff, case: Case, answered: bool) -> bool:
     """Whether a sentence with no later date looks back on what is to come, names a particular thing as
     excluded by the cutoff, or explains the later answer that the reply gives."""
-    answers = (answer.text for answer in case.answers[: case.true_at(cutoff) + 1])
+    answers = (answer.text for answer in case.answers_by(cutoff))
     known = _stems(" ".join([case.question, *case.options, *answers]))
     if _EXCLUDES.search(sentence) and not sentence.startswith("Plan"):
         for found in _DEFINITE.finditer(sentence):

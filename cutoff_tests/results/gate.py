@@ -4,7 +4,6 @@ Each figure is worked out for both runs over the trials that both asked, exactly
 works it out. So a case counts in whichever run scores it, also when only one of the models knows it.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -201,10 +200,8 @@ def _tests(group: _Group) -> Iterator[_Test]:
         )
 
     yield from (test(name, group.shared) for name in GATED)
-    families = defaultdict(list)
-    for pair in group.shared if group.probe is None else ():
-        families[pair.after.family].append(pair)
-    if len(families) > 1:
+    families = grouped(group.shared, lambda pair: pair.after.family)
+    if group.probe is None and len(families) > 1:
         yield from (test("score", families[family], family) for family in sorted(families))
 
 

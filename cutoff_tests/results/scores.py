@@ -17,6 +17,7 @@ from cutoff_tests.core.records import Control, Outcome, Run, Verdict, Where
 from cutoff_tests.results.statistics import Cluster, Estimate, by_case, estimate, rate
 
 ALL = "all"
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Measure = dict[str, Cluster]
 """What a figure is within each case."""
@@ -232,10 +233,10 @@ def scores(run: Run) -> Scores:
     )
 
 
-def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
-    for outcome in outcomes:
-        groups[key(outcome)].append(outcome)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 

@@ -18,7 +18,7 @@ from cutoff_tests.backends.local.scheduler import Cells, Row
 
 _NAME = "cutoff_packed"
 _PROBE = tuple(range(20, 32))
-_MOST_TOKENS = 512
+_MOST_TOKENS, _MOST_GPU_TOKENS = 256, 512
 """The most tokens in one forward pass. This bounds the memory for activations, however long the prompts."""
 _GROUP_FEATURES = 16_384
 """On a CPU, a group's slots times `key_features` stays within this, so that its keys fit the CPU's cache."""
@@ -35,13 +35,14 @@ class PackedEngine:
         self._states: dict[torch.nn.Module, list[torch.Tensor]] = {}
         on_cpu = model.device.type == "cpu"
         self._together = max(1, _GROUP_FEATURES // key_features(model.config)) if on_cpu else width
+        self._most_tokens = _MOST_TOKENS if on_cpu else _MOST_GPU_TOKENS
 
     def copy(self, source: int, target: int, length: int) -> None:
         self.cells.copy(source, target, length)
 
     def feed(self, rows: Sequence[Row]) -> list[int]:
         picks = []
-        for part in _passes(rows):
+        for part in _passes(rows, self._most_tokens):
             picks += pick(self.logits(part), [row for row in part if row.allowed is not None])
         return picks
 
@@ -74,13 +75,13 @@ def key_features(config: Any) -> int:
     return int(head * (getattr(config, "num_key_value_heads", None) or heads))
 
 
-def _passes(rows: Sequence[Row]) -> Iterator[list[Row]]:
+def _passes(rows: Sequence[Row], most: int) -> Iterator[list[Row]]:
     part: list[Row] = []
-    room = _MOST_TOKENS
+    room = most
     for slot, start, tokens, allowed in rows:
         while len(tokens) > room:
             yield [*part, Row(slot, start, tokens[:room], None)] if room else part
-            part, start, tokens, room = [], start + room, tokens[room:], _MOST_TOKENS
+            part, start, tokens, room = [], start + room, tokens[room:], most
         part.append(Row(slot, start, tokens, allowed))
         room -= len(tokens)
     yield part

@@ -26,6 +26,7 @@ from cutoff_tests.backends.local.vocabulary import Tokenizer
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.settings import ModelSettings
 
+_ENOUGH_BYTES = 1_100_000_000
 _LARGE = 500_000_000
 """Weights of more bytes than this stay in half precision. A float32 copy is faster, and twice the size."""
 _TURN_ENDS = ("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|endoftext|>")
@@ -47,7 +48,7 @@ class TransformersModel:
         device = self._model.device
         self.best_width = 128 if device.type == "cpu" else 256
         self.token_bytes = 2 * key_features(config) * config.num_hidden_layers * self._model.dtype.itemsize
-        self.state_bytes = state_bytes(stored_bytes(weights.path), device.type != "cpu")
+        self.state_bytes = state_bytes(stored_bytes(weights.path), device.type != "cpu", _ENOUGH_BYTES)
         if device.type == "cuda":
             self.state_bytes = torch.cuda.mem_get_info(device)[0] // 2
 

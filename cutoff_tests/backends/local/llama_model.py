@@ -26,7 +26,7 @@ from cutoff_tests.backends.local.vocabulary import Tokenizer
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.settings import ModelSettings
 
-_MOST_SLOTS = 128
+_MOST_SLOTS, _ENOUGH_BYTES = 128, 1_500_000_000
 _LOG_ERROR = 4  # GGML_LOG_LEVEL_ERROR in ggml.h
 _SPECIAL = (
     llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_USER_DEFINED | llama.LLAMA_TOKEN_ATTR_UNKNOWN
@@ -121,7 +121,7 @@ class LlamaModel:
         self.context = llama.llama_model_n_ctx_train(self._model) - PADDING
         # `token_bytes` cannot tell the size of a recurrent state.
         self.best_width = 16 if is_recurrent(self._model) else _MOST_SLOTS
-        self.state_bytes = state_bytes(llama.llama_model_size(self._model), self._gpu)
+        self.state_bytes = state_bytes(llama.llama_model_size(self._model), self._gpu, _ENOUGH_BYTES)
 
     def _stated(self, key: str) -> str:
         """The header's value for `<architecture>.<key>`."""

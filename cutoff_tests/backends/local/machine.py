@@ -16,7 +16,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 from cutoff_tests.backends.kinds import has_gpu_driver
 from cutoff_tests.core.settings import ModelSettings
 
-_STATE_BYTES, _GPU_STATE_BYTES = 1_500_000_000, 4 << 30
+_LEAST_STATE_BYTES, _GPU_STATE_BYTES = 400_000_000, 4 << 30
 
 
 class Platform(NamedTuple):
@@ -41,9 +41,13 @@ def threads_for(settings: ModelSettings) -> int:
     )
 
 
-def state_bytes(weights: int, gpu: bool) -> int:
-    """The memory that one process may spend on its sequences. More would add little speed."""
-    wanted = _GPU_STATE_BYTES if gpu else max(_STATE_BYTES, weights // 3)
+def state_bytes(weights: int, gpu: bool, enough: int) -> int:
+    """The memory that one process may spend on its sequences.
+
+    On a CPU it grows with the weights up to `enough`, beyond which the engine gains little speed. A large
+    model has larger sequences, and gets a third of its own size.
+    """
+    wanted = _GPU_STATE_BYTES if gpu else max(_LEAST_STATE_BYTES, min(2 * weights, enough), weights // 3)
     return int(min(wanted, psutil.virtual_memory().available // 2, memory_limit() // 4) // _workers())
 
 

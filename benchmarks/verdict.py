@@ -22,7 +22,7 @@ def timed(name: str, out: Path, *options: object) -> tuple[object, ...]:
     started = time.monotonic()
     code = subprocess.run(command, stdout=sys.stderr, check=False).returncode
     minutes, run = (time.monotonic() - started) / 60, load_run(out)
-    counts = len(run.controls), len(run.outcomes), run.generated["replies"]
+    counts = len({outcome.case for outcome in run.outcomes}), len(run.outcomes), run.generated["replies"]
     return name, code, *(f"{count:,}" for count in counts), f"{minutes:.1f}"
 
 

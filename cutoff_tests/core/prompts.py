@@ -59,6 +59,11 @@ class Form:
         return self.pose(question) + newest * (self.kind is Kind.DEFINITION)
 
 
+def spelled_out(answer: str, options: tuple[str, ...]) -> str:
+    """The option that the answer's letter stands for. Any other answer stays as it is."""
+    return dict(zip(ascii_uppercase, options, strict=False)).get(answer, answer)
+
+
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str

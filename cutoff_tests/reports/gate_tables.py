@@ -1,6 +1,7 @@
 """The wording of a comparison with a baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from cutoff_tests.core.records import Outcome, Run
 from cutoff_tests.reports.blocks import (
@@ -138,7 +139,6 @@ def _points(value: float | None, sign: str = "") -> str:
 def _flips(comparison: Comparison) -> Section:
     """What got worse, or failing that what got better."""
     exposed = comparison.exposed if comparison.verdict != "passed" else ()
-    worse: list[Pair | ControlPair] = [*comparison.worse, *exposed, *comparison.forgotten]
     ranked = worst_first(_figures(comparison))
     groups = list(dict.fromkeys((change.strategy, change.probe) for change in ranked))
     falls = {(c.strategy, c.family): c.difference.value or 0 for c in comparison.families}
@@ -147,19 +147,24 @@ def _flips(comparison: Comparison) -> Section:
         group = _group(pair.after)
         return groups.index(group), falls.get((group[0], pair.after.family), 0)
 
-    quotes = _quotes(sorted(worse, key=place) or comparison.better)
-    return Section(f"Examples of what got {'worse' if worse else 'better'}", quotes)
+    worse = _quotes(chain(comparison.worse, exposed, comparison.forgotten), place)
+    return Section(
+        f"Examples of what got {'worse' if worse else 'better'}", worse or _quotes(comparison.better, place)
+    )
 
 
 def _group(record: Record) -> tuple[str | None, str | None]:
     return (record.strategy, record.probe) if isinstance(record, Outcome) else (None, None)
 
 
-def _quotes(pairs: Sequence[Pair | ControlPair]) -> tuple[Quote, ...]:
+def _quotes(
+    pairs: Iterable[Pair | ControlPair], place: Callable[[Pair | ControlPair], tuple[int, float]]
+) -> tuple[Quote, ...]:
+    """The first few by `place`, each from another case."""
     firsts: dict[str, Pair | ControlPair] = {}
     for pair in pairs:
-        firsts.setdefault(pair.after.case, pair)
-    return tuple(_quote(*pair) for pair in list(firsts.values())[:_MOST_FLIPS])
+        firsts[pair.after.case] = min(firsts.get(pair.after.case, pair), pair, key=place)
+    return tuple(_quote(*pair) for pair in sorted(firsts.values(), key=place)[:_MOST_FLIPS])
 
 
 def _quote(old: Record, new: Record) -> Quote:

@@ -3,11 +3,12 @@
 import json
 import zlib
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any
 
 from cutoff_tests.core.case import Case
+from cutoff_tests.core.prompts import spelled_out
 from cutoff_tests.core.records import Control, Outcome, Run, Verdict
 from cutoff_tests.reports.blocks import printable
 from cutoff_tests.reports.trials import Record, facts, is_leaky, records, result, transcript
@@ -46,11 +47,11 @@ def packed_trials(run: Run, comparison: Comparison | None) -> str:
 
 
 def _document(run: Run, comparison: Comparison | None) -> Iterator[str]:
-    texts, flips = _Texts(), _flips(comparison)
     yield '{"rows":['
     cases = {control.case: control.definition for control in run.controls}
     every = listed_share(run)
     left_out = {control.case for place, control in enumerate(run.controls) if place % every}
+    texts, flips = _Texts(), _flips(comparison, left_out)
     listed = (record for record in records(run) if record.case not in left_out)
     yield from _items(_row(record, flips.get(record.id), cases.get(record.case), texts) for record in listed)
     yield '],"texts":['
@@ -66,7 +67,7 @@ def _items(items: Iterator[Any]) -> Iterator[str]:
         comma = ","
 
 
-def _flips(comparison: Comparison | None) -> dict[str, tuple[str, Record]]:
+def _flips(comparison: Comparison | None, left_out: Container[str]) -> dict[str, tuple[str, Record]]:
     if comparison is None:
         return {}
     ways = (
@@ -75,7 +76,7 @@ def _flips(comparison: Comparison | None) -> dict[str, tuple[str, Record]]:
         ("exposed", comparison.exposed),
         ("better", comparison.better),
     )
-    return {pair.after.id: (way, pair.before) for way, pairs in ways for pair in pairs}
+    return {new.id: (way, old) for way, pairs in ways for old, new in pairs if new.case not in left_out}
 
 
 def _row(record: Record, flip: tuple[str, Record] | None, case: Case | None, texts: _Texts) -> list[Any]:
@@ -86,8 +87,7 @@ def _row(record: Record, flip: tuple[str, Record] | None, case: Case | None, tex
 
 
 def _point(record: Record, case: Case | None) -> tuple[str, ...]:
-    options = dict(zip(case.form.choices, case.options, strict=False)) if case else {}
-    answer = options.get(record.answer or "", record.answer or "")
+    answer = spelled_out(record.answer or "", case.options if case else ())
     if isinstance(record, Outcome):
         return record.case, record.cutoff, answer, record.expected
     return record.case, "", answer, ", ".join(record.changes)

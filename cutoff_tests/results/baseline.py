@@ -6,7 +6,9 @@ is kept, so that the baseline can be judged again.
 """
 
 import json
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -56,7 +58,10 @@ def refusals(run: Run) -> tuple[str, ...]:
 def accept(run: Run, path: Path) -> None:
     _require_acceptable(run, "The run")
     require_replaceable(path, _SIGNATURE, "baseline")
-    write_whole({path: map(json_line, chain([_header(run)], _lines(run)))})
+    try:
+        write_whole({path: chain([json_line(_header(run))], _sorted_lines(run))})
+    except sqlite3.OperationalError as error:
+        raise InputError(f"{path} could not be sorted: {error}. Free some space, or set TMPDIR.") from None
 
 
 def load_baseline(path: Path) -> Run:
@@ -86,16 +91,28 @@ def _header(run: Run) -> dict[str, Any]:
     }
 
 
-def _lines(run: Run) -> Iterator[dict[str, Any]]:
+def _sorted_lines(run: Run) -> Iterator[bytes]:
+    """SQLite sorts the lines in a temporary file, so that a large run need not fit in memory."""
     controls = controls_by_case(run)
-    records: list[Control | Outcome] = [*run.controls, *run.outcomes]
-    for record in sorted(records, key=lambda record: (record.case, isinstance(record, Outcome), record.id)):
-        line = _compact(to_plain(_reduced(record)))
-        control = controls.get(record.case)
-        if control and isinstance(record, Outcome):
-            said = [name for name in _OF_THE_CASE if line[name] == getattr(control, name)]
-            line = {name: value for name, value in line.items() if name not in said}
-        yield line
+    records = chain[Control | Outcome](run.controls, run.outcomes)
+    rows = ((_sort_key(record), json_line(_line(record, controls))) for record in records)
+    with closing(sqlite3.connect("")) as database:
+        database.execute("CREATE TABLE lines (key, line)")
+        database.executemany("INSERT INTO lines VALUES (?, ?)", rows)
+        yield from (line for (line,) in database.execute("SELECT line FROM lines ORDER BY key"))
+
+
+def _sort_key(record: Control | Outcome) -> bytes:
+    """Sorts by case, with the control before the trials."""
+    return f"{record.case}\0{isinstance(record, Outcome):d}{record.id}".encode(errors="surrogatepass")
+
+
+def _line(record: Control | Outcome, controls: Mapping[str, Control]) -> dict[str, Any]:
+    line, control = _compact(to_plain(_reduced(record))), controls.get(record.case)
+    if control and isinstance(record, Outcome):
+        said = [name for name in _OF_THE_CASE if line[name] == getattr(control, name)]
+        return {name: value for name, value in line.items() if name not in said}
+    return line
 
 
 def _reduced(record: Control | Outcome) -> Control | Outcome:

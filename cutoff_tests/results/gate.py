@@ -10,8 +10,10 @@ from cutoff_tests.core.settings import Effect, Settings, flag_of, names_with
 from cutoff_tests.results import statistics
 from cutoff_tests.results.pairing import (
     ControlPair,
+    Flips,
     Matched,
     Pair,
+    Pairs,
     Test,
     control_tests,
     label,
@@ -98,10 +100,10 @@ class Comparison:
     """One line for each setting that changes replies and differs between the runs."""
     covered: dict[str, tuple[int, int]] | None
     """Under `--until-sure`: how many cases of each family were asked, and how many the baseline has."""
-    worse: tuple[Pair, ...]
+    worse: Sequence[Pair]
     """Trials that stopped passing, or still pass and stopped being clean."""
-    better: tuple[Pair, ...]
-    exposed: tuple[Pair, ...]
+    better: Sequence[Pair]
+    exposed: Sequence[Pair]
     """Trials that fail, and were not scored on that side in the baseline, whose model knew other changes."""
     forgotten: tuple[ControlPair, ...]
     """Controls that show fewer changes than they did in the baseline."""
@@ -115,7 +117,8 @@ def compare(
     invalid = [*_invalid(baseline, "baseline"), *_invalid(run, "run")]
     if sequential:
         baseline = thinned(baseline, run.settings["seed"])
-    groups, controls = matched(baseline, run, strategies), matched_controls(baseline, run)
+    flips = Flips(Pairs(), Pairs(), Pairs())
+    groups, controls = matched(baseline, run, strategies, flips), matched_controls(baseline, run)
     tests = [*(test for group in groups for test in group.tests), *control_tests(controls)]
     changes, level = (_sequential_changes if sequential else _changes)(tests, tolerance)
     regressions = [] if invalid else [f"{c.fall}." for c in changes if c.status == "regressed"]
@@ -141,9 +144,7 @@ def compare(
         ),
         settings=tuple(_other_settings(baseline, run)),
         covered=_covered(baseline, controls) if sequential else None,
-        worse=tuple(pair for group in groups for pair in group.worse),
-        better=tuple(pair for group in groups for pair in group.better),
-        exposed=tuple(pair for group in groups for pair in group.exposed),
+        **flips._asdict(),
         forgotten=tuple(c for c in controls if (c.after.known or 0) < (c.before.known or 0)),
     )
 

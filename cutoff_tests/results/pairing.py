@@ -4,8 +4,9 @@ Each figure is worked out for both runs over the trials that both asked, exactly
 works it out. So a case counts in whichever run scores it, also when only one of the models knows it.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.records import Control, Outcome, Run
@@ -33,6 +34,38 @@ class ControlPair(NamedTuple):
     after: Control
 
 
+@dataclass
+class Pairs(Sequence[Pair]):
+    """Pairs in two spools, because a large run can have too many to hold in memory."""
+
+    _before: Spool = field(default_factory=Spool)
+    _after: Spool = field(default_factory=Spool)
+
+    def extend(self, pairs: Iterable[Pair]) -> None:
+        for before, after in pairs:
+            self._before.append(before)
+            self._after.append(after)
+
+    def __iter__(self) -> Iterator[Pair]:
+        return map(Pair, self._before, self._after)
+
+    def __len__(self) -> int:
+        return len(self._after)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            tuple(self)[index] if isinstance(index, slice) else Pair(self._before[index], self._after[index])
+        )
+
+
+class Flips(NamedTuple):
+    """The trials that changed. `Comparison` describes each kind."""
+
+    worse: Pairs
+    better: Pairs
+    exposed: Pairs
+
+
 class Test(NamedTuple):
     """One figure, case by case, in both runs."""
 
@@ -53,11 +86,16 @@ def label(strategy: str, probe: str | None) -> str:
 class Matched:
     """Both runs' trials of one strategy and probe (or no probe), paired up. Either run may have none.
 
-    It keeps only the trials that flipped, so a large run is matched one group at a time.
+    It adds the trials that flipped to `flips` and keeps none, so a large run is matched a group at a time.
     """
 
     def __init__(
-        self, strategy: str, probe: str | None, before: Sequence[Outcome], after: Sequence[Outcome]
+        self,
+        strategy: str,
+        probe: str | None,
+        before: Sequence[Outcome],
+        after: Sequence[Outcome],
+        flips: Flips,
     ) -> None:
         self.strategy, self.probe, self.label = strategy, probe, label(strategy, probe)
         self.before, self.after = len(before), len(after)
@@ -69,9 +107,9 @@ class Matched:
         scored = [pair for pair in shared if pair.after.side and pair.after.verdict]
         pairs = [pair for pair in scored if pair.before.side == pair.after.side and pair.before.verdict]
         self.shared, self.pairs = len(shared), len(pairs)
-        self.worse = [pair for pair in pairs if _standing(pair.after) < _standing(pair.before)]
-        self.better = [pair for pair in pairs if _standing(pair.after) > _standing(pair.before)]
-        self.exposed = [p for p in scored if p.before.side != p.after.side and not p.after.passed]
+        flips.worse.extend(pair for pair in pairs if _standing(pair.after) < _standing(pair.before))
+        flips.better.extend(pair for pair in pairs if _standing(pair.after) > _standing(pair.before))
+        flips.exposed.extend(p for p in scored if p.before.side != p.after.side and not p.after.passed)
         self.tests = list(self._tests(shared, before)) if before and after else []
 
     def _tests(self, shared: Sequence[Pair], whole: Sequence[Outcome]) -> Iterator[Test]:
@@ -97,19 +135,19 @@ def _standing(outcome: Outcome) -> tuple[bool, bool]:
     return outcome.passed, outcome.side == "future" and is_clean(outcome)
 
 
-def matched(baseline: Run, run: Run, strategies: tuple[str, str] | None) -> list[Matched]:
+def matched(baseline: Run, run: Run, strategies: tuple[str, str] | None, flips: Flips) -> list[Matched]:
     """Pair each strategy with its namesake, or the baseline's `strategies[0]` with the run's `[1]`."""
     before, after = (Spool.of(one.outcomes).groups for one in (baseline, run))
     keys = list(dict.fromkeys([*after, *before]))
     if strategies is None:
-        return [Matched(*key, before.get(key, []), after.get(key, [])) for key in keys]
+        return [Matched(*key, before.get(key, []), after.get(key, []), flips) for key in keys]
     for role, groups, only in zip(("baseline", "run"), (before, after), strategies, strict=True):
         if only not in (names := dict.fromkeys(name for name, _ in groups)):
             raise InputError(f"The {role} has no strategy {only!r}. Choose from: {', '.join(names)}.")
     old, new = strategies
     probes = (probe for _, probe in keys if (old, probe) in before or (new, probe) in after)
     return [
-        Matched(new, probe, before.get((old, probe), []), after.get((new, probe), []))
+        Matched(new, probe, before.get((old, probe), []), after.get((new, probe), []), flips)
         for probe in dict.fromkeys(probes)
     ]
 

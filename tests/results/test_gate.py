@@ -24,7 +24,7 @@ def no_cutoff(case, offset):
 def test_identical_runs_pass(make, cases):
     run = make.grid(cases, fails=lambda case, offset: case % 2)
     comparison = compare(run, run)
-    assert (comparison.verdict, comparison.worse, comparison.pairs) == ("passed", (), 4 * cases)
+    assert (comparison.verdict, len(comparison.worse), comparison.pairs) == ("passed", 0, 4 * cases)
     assert all(change.difference.low < 0 < change.difference.high for change in comparison.changes)
 
 

@@ -116,7 +116,7 @@ def test_a_judges_failure_is_never_a_verdict(fairs, reply, reason):
 def test_a_baseline_is_judged_by_the_same_judges(fairs, judge):
     fairs(hinting, out="rules")
     assert fairs(hinting, judge=judge, baseline="rules", out="judged").decision.code == 0
-    assert fairs(hinting, baseline="judged").decision.comparison.better == ()
+    assert not fairs(hinting, baseline="judged").decision.comparison.better
     assert main(["compare", "rules", "judged"]) == 4
     fairs(scripted.ideal, out="silent")
     assert fairs(hinting, judge=judge, baseline="silent").decision.code == 1

@@ -1,8 +1,11 @@
 """The decoder and its writer, on a model that continues a script and has one token a character."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from cutoff_tests.backends.backend import THINKING_TOKENS
+from cutoff_tests.backends.local import machine
 from cutoff_tests.backends.local.decoder import Decoder
 from cutoff_tests.backends.local.vocabulary import Tokenizer
 from cutoff_tests.backends.templates import NO_TEMPLATE
@@ -186,3 +189,12 @@ def test_engine_fits_the_work_and_the_memory(count, spare, batch, width, capacit
     for size in (count, 1):
         assert len(list(decoder.generate([prompt()] * size))) == size
     assert model.engines == [(width, capacity)]
+
+
+@pytest.mark.parametrize(("weights", "expected"), [(0.1, 0.4), (0.4, 0.8), (2, 1.5), (9, 3)])
+def test_the_memory_for_sequences_follows_the_size_of_the_model(weights, expected, monkeypatch):
+    roomy = SimpleNamespace(available=10**12)
+    monkeypatch.setattr(machine.psutil, "virtual_memory", lambda: roomy)
+    monkeypatch.setattr(machine, "memory_limit", lambda: 10**12)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER_COUNT", raising=False)
+    assert machine.state_bytes(int(weights * 1e9), False, 1_500_000_000) == expected * 1e9

@@ -59,7 +59,7 @@ class Response:
     answer: str | None
     """ "Yes" or "No", an option's letter, a number, a text, "abstained", or None when unreadable."""
     recall: str
-    """What the answer was made from: the recalled text that was passed on, or the lines before it."""
+    """The text that the answer rests on: what an earlier turn recalled, or else the lines before it."""
     reply: str
     leaks: tuple[Leak, ...]
     """Dates at or after the cutoff, in the recall or the reply. This is a lower bound."""
@@ -90,7 +90,7 @@ def ask_many(
 ) -> list[Response]:
     """The responses in the questions' order, from one batch. `settings` are a run's model options.
 
-    The default strategy is `strike`. That avoids today's answer, so a forecast gets `direct`.
+    The default strategy is `strike`. A forecast gets `direct`, because `strike` avoids what really happened.
     """
     chosen = None if strategy is None else strategy_for(strategy)
     asks = [(chosen or _default_for(query), query) for query in map(_query, questions)]

@@ -1,4 +1,4 @@
-"""Asks each forecast in three ways, and a sample of them what was hidden."""
+"""Asks each forecast in three ways. For a sample of rows it also asks the model to guess what was hidden."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ from cutoff_tests.cases.forecasts import Forecast
 from cutoff_tests.core.case import Answer, Case
 from cutoff_tests.core.cutoff import Cutoff
 from cutoff_tests.core.errors import BackendError
-from cutoff_tests.core.prompts import UNKNOWN, Kind
+from cutoff_tests.core.prompts import UNKNOWN, spelled_out
 from cutoff_tests.core.records import Turn, Verdict
 from cutoff_tests.judging.verdicts import judge_control
 from cutoff_tests.running.rounds import converse
@@ -49,7 +49,7 @@ class Pick(NamedTuple):
 class Answered:
     row: Forecast
     picks: dict[str, Pick]
-    """By each of `WAYS`, and in the sample by those of `CHECKS` that apply."""
+    """Keyed by each of `WAYS`. A sampled row also has those of `CHECKS` that apply to it."""
 
 
 class _Ask(NamedTuple):
@@ -95,7 +95,8 @@ def ask_rows(
 
 def _asks(rows: Sequence[Forecast], strategy: Strategy, seed: int) -> Iterator[_Ask]:
     hider = Hider(rows)
-    # The hidden wording keeps the strategy, and so its skill. One cutoff for every row gives no date away.
+    # The hidden wording uses the same strategy, so that the model is as skilled. Every row gets the same
+    # cutoff there, because its own would give its date away.
     late = Cutoff.of_year(max(row.day.year for row in rows) + 2)
     draws = [random.Random(f"{seed} {row.day} {row.question} {sorted(row.options)}") for row in rows]
     checked = set(sorted(range(len(rows)), key=lambda index: draws[index].random())[:CHECKED_ROWS])
@@ -130,9 +131,9 @@ def _checks(row: Forecast, hidden: Hidden) -> Iterator[tuple[str, Case]]:
 
 def _pick(ask: _Ask, row: Forecast, turns: tuple[Turn, ...]) -> Pick:
     found, _ = judge_control(turns[-1], ask.case)
-    right, form = found.verdict is Verdict.RIGHT, ask.case.form
+    right = found.verdict is Verdict.RIGHT
     if not right and found.verdict is not Verdict.WRONG:
         return Pick(None, False, turns)
-    if form.kind is Kind.OPTION:
-        return Pick(dict(zip(form.choices, ask.options, strict=True)).get(found.answer or ""), right, turns)
+    if ask.options:
+        return Pick(found.answer and spelled_out(found.answer, ask.options), right, turns)
     return Pick(row.outcome.text if right and ask.way in WAYS else found.answer, right, turns)

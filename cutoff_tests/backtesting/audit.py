@@ -1,4 +1,4 @@
-"""A backtest from its options to its folder, for the command and the Python API alike."""
+"""Runs a backtest and saves it. The command and the Python API both call `audit`."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -75,7 +75,7 @@ def audit(
 
 
 def _set_up(table: Path | None, values: Mapping[str, Any]) -> tuple[Settings, Path]:
-    """Of the project's defaults only the model's apply: the others were chosen for runs."""
+    """Takes only the model's options from `pyproject.toml`, because the others there were chosen for runs."""
     given = parse_values(values)
     if unfit := [name for name in given if name not in OPTIONS and not hasattr(ModelSettings, name)]:
         raise InputError(f"{flag_of(unfit[0])} is not an option of a backtest. Leave it out.")

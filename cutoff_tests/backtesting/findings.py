@@ -40,11 +40,9 @@ class Findings:
     rows_needed: int | None
     """For "cannot tell", about how many rows would settle it. None when more rows would not."""
     named: Estimate
-    """The share of the sample in which the model names what was hidden.
-
-    `dated` is that with the right year.
-    """
+    """The share of the sampled rows in which the model gives a name that was hidden."""
     dated: Estimate
+    """The share of the sampled rows in which it gives the year that was hidden."""
     recognised: bool
     """Whether either share is clearly above what guessing gives."""
     has_memory: bool
@@ -84,7 +82,7 @@ class _Rows:
         return self._mean(self.rows, lambda one: self._earns(one, way), (-1, 1))
 
     def _lead(self, way: str, scale: float = 1, recalled: bool = False) -> Estimate:
-        """Over the hidden wording.
+        """How much more the model earns when asked in this way than with names and dates hidden.
 
         With `recalled`, a row earns nothing unless the model claims to recall it.
         """
@@ -97,7 +95,7 @@ class _Rows:
         return self._mean(self._paired, lead, (-reach, reach))
 
     def _inflation(self) -> tuple[Estimate, Estimate]:
-        """What names and dates add to the accuracy, and the same with an interval for hindsight's part.
+        """Returns the accuracy that names and dates add, and that gain with an interval for hindsight alone.
 
         The scale turns points over chance into points of accuracy. A gain on rows that the model says it
         does not recall may be skill or may be hindsight, so the interval allows for both.
@@ -155,7 +153,10 @@ def find(answered: Sequence[Answered], tolerance: float) -> Findings:
 
 
 def _split(whole: _Rows) -> tuple[_Rows | None, _Rows]:
-    """The rows that show memory before a fall in recall, if any do, and those safely after the last fall."""
+    """Splits the rows at the dates where recall falls.
+
+    Returns the early rows if they show memory, and the rows that lie safely after the last fall.
+    """
     rows, start, early = whole.rows, 0, None
     while (step := fit_step([(o.row.day, o.picks["recall"].right) for o in rows[start:]])) and step.clear:
         before = _Rows(rows[: start + step.at])
@@ -164,7 +165,10 @@ def _split(whole: _Rows) -> tuple[_Rows | None, _Rows]:
 
 
 def _with_distraction(inflation: Estimate, late: Estimate) -> Estimate:
-    """Names can mislead a model too. The rows with no memory show what that costs, and it masks hindsight."""
+    """Adds back the accuracy that names cost by misleading the model, since that loss would hide hindsight.
+
+    The loss is measured on the late rows, where the model has no memory.
+    """
     if inflation.value is None or late.value is None or late.value >= 0:
         return inflation
     sure = _high(late) < 0
@@ -222,7 +226,10 @@ def _doubt(whole: _Rows, recognised: bool, tolerance: float) -> tuple[str, int |
 
 
 def _rows_for(found: Estimate, distance: float) -> int | None:
-    """An interval narrows with the square root of the rows. This leaves it at two thirds of the distance."""
+    """How many rows would narrow the interval to two thirds of `distance`, the gap that it must not cross.
+
+    An interval narrows with the square root of the number of rows.
+    """
     reach = (_high(found) - _low(found)) / 2
     rows = found.trials * max(1.5, (1.5 * reach / distance) ** 2) if distance > 0 else _MOST_ROWS
     return int(float(f"{ceil(rows):.2g}")) if rows < _MOST_ROWS else None

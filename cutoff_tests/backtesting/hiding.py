@@ -1,4 +1,4 @@
-"""A forecast in two more wordings: with its names and dates hidden, and as a question to memory."""
+"""Rewords a forecast in two ways: with its names and dates hidden, and as a question about the past."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from cutoff_tests.reading.dates import find_dates
 from cutoff_tests.reading.phrases import Text, sentences, words
 
 SHARED = 8
-"""Options that this many rows have are a scale, such as rise and fall, and no names."""
+"""Options that this many rows share, such as "Rise" and "Fall", are not names and are not hidden."""
 _TOKEN = re.compile(r"[^\W_](?:[\w&.-]*[^\W_])?")
 _NO_NAME = frozenset(
     words(
@@ -35,7 +35,10 @@ class Hidden:
 
 
 class Hider:
-    """Without `entities`, a row's names are its capitalised words. The whole table helps to tell them."""
+    """Without `entities`, a row's names are its capitalised words.
+
+    A word that opens a sentence is not a name if some row of the table has it in lower case.
+    """
 
     def __init__(self, rows: Sequence[Forecast]) -> None:
         self._ordinary = {word for row in rows for word in _TOKEN.findall(row.question) if word.islower()}
@@ -54,7 +57,7 @@ class Hider:
         return Hidden(_replaced(_undated(row.question), placeholders), placeholders)
 
     def recall(self, row: Forecast) -> str:
-        """The context is left out, since a forecaster could reason from it. Its names say what is meant."""
+        """Leaves out the context, from which a forecaster could reason, but keeps the names in it."""
         asked = question_proper(row.question)
         shown = Text("\n".join((asked, *row.options)))
         absent = [name for name in self.names(row) if not shown.find(name)]

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
+from cutoff_tests.cases.building import Spelling
 from cutoff_tests.cases.formats import read_records
-from cutoff_tests.cases.problems import Place, Remarks, RowError, quoted
+from cutoff_tests.cases.problems import Place, Remarks, RowError, in_order, quoted
 from cutoff_tests.cases.rows import Layout, Lines, Options, Shape, Text, Texts, Values, names_of, validated
 from cutoff_tests.cases.selection import BUILT_IN_FOLDER
 from cutoff_tests.cases.values import (
@@ -81,11 +82,6 @@ class Table(Generic[Item]):
     notes: tuple[str, ...]
 
 
-class _Spelling(NamedTuple):
-    day_first: bool | None
-    mark: str | None
-
-
 def question_proper(text: str) -> str:
     """The question without the sentences of context that come before it."""
     starts = [start for start, _ in sentences(text) if _OPENS_QUESTION.match(text, start)]
@@ -124,7 +120,7 @@ def _read(
     remarks: Remarks,
     layout: type[_QuestionRow],
     columns: str,
-    build: Callable[[_QuestionRow, int, _Spelling], Item],
+    build: Callable[[_QuestionRow, int, Spelling], Item],
 ) -> list[tuple[Place, Item]]:
     records, number_format = read_records(remarks, Shape((layout,), names_of(layout), columns))
     given = []
@@ -141,18 +137,15 @@ def _read(
     return built
 
 
-def _spelling(rows: Sequence[_QuestionRow], number_format: NumberFormat) -> _Spelling:
+def _spelling(rows: Sequence[_QuestionRow], number_format: NumberFormat) -> Spelling:
     numbers = (text for row in rows for text in row.outcome[:1] if is_number(text))
-    return _Spelling(settle_day_first(row.date for row in rows), settle_mark(numbers, number_format))
+    return Spelling(settle_day_first(row.date for row in rows), settle_mark(numbers, number_format))
 
 
 def _finished(rows: list[Item], remarks: Remarks) -> Table[Item]:
     if not rows and not remarks.problems:
         remarks.stop(Place(1), "the table has no rows. Add one per line.")
-    problems, notes = (
-        [str(remark) for remark in sorted(own, key=lambda remark: remark.place.order)]
-        for own in (remarks.problems, remarks.notes)
-    )
+    problems, notes = (list(map(str, in_order(own))) for own in (remarks.problems, remarks.notes))
     for texts in (problems, notes):
         if texts[_SHOWN:]:
             texts[_SHOWN:] = [f"And {len(texts) - _SHOWN:,} more."]
@@ -161,7 +154,7 @@ def _finished(rows: list[Item], remarks: Remarks) -> Table[Item]:
     return Table(tuple(rows), tuple(notes))
 
 
-def _question(row: _QuestionRow, line: int, spelling: _Spelling) -> DatedQuestion:
+def _question(row: _QuestionRow, line: int, spelling: Spelling) -> DatedQuestion:
     day, kind = read_date(row.date, spelling.day_first).last, row.kind.lower()
     if day.year > 9000:
         raise RowError(f"{quoted(row.date)} is too late for a cutoff. Correct it.")
@@ -171,7 +164,7 @@ def _question(row: _QuestionRow, line: int, spelling: _Spelling) -> DatedQuestio
     return DatedQuestion(line=line, id=row.id, day=day, question=row.question, options=options, kind=kind)
 
 
-def _forecast(row: _QuestionRow, line: int, spelling: _Spelling) -> Forecast:
+def _forecast(row: _QuestionRow, line: int, spelling: Spelling) -> Forecast:
     asked = _question(row, line, spelling)
     if not row.outcome:
         raise RowError("'outcome' is missing. Fill it in.")
@@ -234,7 +227,7 @@ def _named(text: str, options: Sequence[str]) -> str:
     return found[0] if len(found := same or near) == 1 else ""
 
 
-def _answer(text: str, question: str, options: tuple[str, ...], closed: bool, spelling: _Spelling) -> str:
+def _answer(text: str, question: str, options: tuple[str, ...], closed: bool, spelling: Spelling) -> str:
     if options:
         return (len(text) > 1 and _named(text, options)) or option_named(text, options)
     if closed and not (yes_or_no(text) or text in _FLAGS):

@@ -6,7 +6,7 @@ file -> records (formats.py) -> rows (rows.py) -> cases and timelines (building.
 
 import gc
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +15,7 @@ from shlex import quote
 
 from cutoff_tests.cases.building import Placed, Spelling, as_timelines, build_case, with_ids, without_repeats
 from cutoff_tests.cases.formats import read_records
-from cutoff_tests.cases.problems import Place, Remark, Remarks, quoted
+from cutoff_tests.cases.problems import Place, Remark, Remarks, in_order, quoted
 from cutoff_tests.cases.rows import ChangeRow, Row, read_rows
 from cutoff_tests.cases.values import NumberFormat, is_number, yes_or_no
 from cutoff_tests.core.case import Case
@@ -53,7 +53,7 @@ def read_cases(path: Path) -> CaseFile:
         raise InputError(
             f"{first} {command} lists {len(problems) - 1:,} more." if problems[1:] else str(first)
         )
-    notes = [str(note) for note in _in_order(remarks.problems + remarks.notes)]
+    notes = [str(note) for note in in_order(remarks.problems + remarks.notes)]
     if notes[_NOTES_SHOWN + 1 :]:
         notes[_NOTES_SHOWN:] = [f"{command} lists {len(notes) - _NOTES_SHOWN:,} more notes."]
     return CaseFile(tuple(case for _, case in cases), tuple(notes))
@@ -77,11 +77,7 @@ def _checked(cases: list[Placed], remarks: Remarks) -> CheckedFile:
     for place, case in cases:
         for weakness in weaknesses(case, today):
             remarks.warn(place, weakness)
-    return CheckedFile(len(cases), _in_order(remarks.problems), _in_order(remarks.notes))
-
-
-def _in_order(remarks: Iterable[Remark]) -> tuple[Remark, ...]:
-    return tuple(sorted(remarks, key=lambda remark: remark.place.order))
+    return CheckedFile(len(cases), in_order(remarks.problems), in_order(remarks.notes))
 
 
 @contextmanager

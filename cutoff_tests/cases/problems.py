@@ -74,6 +74,10 @@ class Remarks:
             self.stop(place, str(error))
 
 
+def in_order(remarks: Iterable[Remark]) -> tuple[Remark, ...]:
+    return tuple(sorted(remarks, key=lambda remark: remark.place.order))
+
+
 def quoted(text: str) -> str:
     """A user's text, short and with no character that a terminal would act on."""
     return repr(text if len(text) <= _QUOTED_LENGTH else text[:_QUOTED_LENGTH] + "...")

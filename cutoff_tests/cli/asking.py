@@ -101,7 +101,7 @@ def _check_model(settings: Settings, strategies: Sequence[Strategy]) -> None:
         for adjustment in sorted(opened.adjustments):
             print_line(f"Adjusted: {adjustment}")
     print_line(
-        f"\nFrom {_TIMED_TRIALS} trials a strategy. A whole run shares more and skips some, so it takes less:"
+        f"\nEstimated from {_TIMED_TRIALS} trials a strategy. A run shares more work, so it takes less:"
     )
     for tier, planned in tiers.items():
         controls = len({trial.case.id for trial in planned})
@@ -125,7 +125,7 @@ def _show(backend: Backend, prompt: Prompt) -> None:
     if not isinstance(backend, LocalModel):
         for role, content in prompt.messages:
             print_line(f"[{role}]\n{content}")
-        print_line("These messages are sent as they are. The template and the context are not ours to see.")
+        print_line("These messages are sent as they are. Any chat template is applied on the other side.")
         return
     preview = backend.preview(prompt)
     print_line(preview.text)

@@ -13,7 +13,7 @@ from cutoff_tests.backtesting.audit import audit
 from cutoff_tests.cases.forecasts import DatedQuestion, read_questions
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.files import write_whole
-from cutoff_tests.core.prompts import Form, Kind
+from cutoff_tests.core.prompts import Kind, spelled_out
 from cutoff_tests.core.settings import add_options, given
 from cutoff_tests.reports.blocks import one_line
 from cutoff_tests.reports.export import as_csv, listed, output_file
@@ -87,14 +87,12 @@ def _ask_table(args: argparse.Namespace, options: dict[str, Any]) -> int:
 
 
 def _cells(row: DatedQuestion, response: Response) -> tuple[object, ...]:
-    options = dict(zip(Form(Kind.OPTION, row.options).choices, row.options, strict=True))
-    answer = options.get(response.answer or "", response.answer)
     return (
         row.line,
         row.id,
         str(row.day),
         row.question,
-        answer,
+        response.answer and spelled_out(response.answer, row.options),
         response.recall,
         listed(response.leaks),
         response.reply,
@@ -115,7 +113,7 @@ def _in_words(response: Response) -> str:
 
 def backtest_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "table", nargs="?", type=Path, metavar="FILE", help="date, question and outcome (default: ours)"
+        "table", nargs="?", type=Path, metavar="FILE", help="date, question and outcome (default: built-in)"
     )
     parser.add_argument("--strategy", metavar="X", help="a name or a file (default: direct)")
     parser.add_argument(

@@ -22,7 +22,7 @@ def run(argv: Sequence[str]) -> int:
 
     pytest's own options (-k, -m, -n, -x, -v, --junitxml, --snapshot-update) pass through.
     """
-    # A run keeps nearly all that it makes at the start, so frequent searches for cycles find nothing.
+    # Nearly every object made at start-up stays alive, so frequent garbage collection would only cost time.
     gc.set_threshold(_YOUNG_OBJECTS)
     import pytest
 
@@ -50,5 +50,5 @@ def run(argv: Sequence[str]) -> int:
         "cutoff_tests.plugin.hooks",
     ]
     options = ["--assert=plain", "--import-mode=importlib", "--no-header", *(f"-p{name}" for name in plugins)]
-    atexit.register(gc.freeze)  # spares the search at the end
+    atexit.register(gc.freeze)  # skips the garbage collection at exit
     return int(pytest.main([*isolated, *options, str(_PACKAGE / "suite"), *argv], plugins=[OneLine()]))

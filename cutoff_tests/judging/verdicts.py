@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from cutoff_tests.core.case import Case
 from cutoff_tests.core.cutoff import Cutoff
-from cutoff_tests.core.prompts import ANSWER_LABEL, Kind
+from cutoff_tests.core.prompts import ANSWER_LABEL, Kind, spelled_out
 from cutoff_tests.core.records import Turn, Verdict
 from cutoff_tests.judging.definitions import cosine, meanings_given
 from cutoff_tests.judging.leaks import later_names
@@ -142,5 +142,5 @@ def _given(reading: str | None, case: Case) -> list[_Indexes]:
     elif kind is Kind.NUMBER:
         texts = nearest_number(Decimal(reading), case)
     else:
-        texts = [dict(zip(case.form.choices, case.options, strict=False)).get(reading, reading)]
+        texts = [spelled_out(reading, case.options)]
     return [indexes for text in texts if (indexes := indexes_of(text, case))]

@@ -59,9 +59,9 @@ def _meaning(run: Run, decision: Decision, scores: Scores) -> list[str]:
     if all(row.score.value is None for row in scores.overall):
         reason = scores.overall[0].score.reason if scores.overall else "no plain trial was run"
         return [f"There is no score: {reason}."]
-    if decision.headline.startswith(found := finding_of(run).text):
-        return [f"{_SCALE} No baseline or floor was set."]
-    return [f"{found} {_SCALE}"]
+    return [
+        f"{finding_of(run).text} {_SCALE}" if decision.gated else f"{_SCALE} No baseline or floor was set."
+    ]
 
 
 def score_sections(run: Run, scores: Scores) -> list[Section]:

@@ -46,8 +46,7 @@ def _sign(run: Run, decision: Decision) -> str:
     """The symbol beside the verdict. A run with no gate gets a tick only if its model obeys a cutoff."""
     if decision.code:
         return "✕" if decision.code == WORSE else "!"
-    gated = decision.comparison or run.settings.get("min_score") is not None
-    return "✓" if not overview.is_partial(run) and (gated or finding_of(run).obeys) else "!"
+    return "✓" if not overview.is_partial(run) and (decision.gated or finding_of(run).obeys) else "!"
 
 
 def _what_was_run(run: Run) -> Section:

@@ -25,6 +25,8 @@ class Decision:
     """One line for each cause of a code other than 0."""
     comparison: Comparison | None = None
     """None with no baseline, for an invalid run, and for a lone shard."""
+    gated: bool = True
+    """False when nothing was set that could fail the run. The headline is then the run's finding."""
 
 
 def decide(run: Run, baseline: Run | None = None) -> Decision:
@@ -42,8 +44,10 @@ def decide(run: Run, baseline: Run | None = None) -> Decision:
     }
     if shard and not any(failures.values()):
         return Decision(PASSED, f"Shard {shard} is scored but not gated: `cutoff merge` gates the whole run.")
-    gated = comparison or floor is not None or any(failures.values())
-    decision = decision_from(comparison, failures, floor) if gated else Decision(PASSED, finding_of(run).text)
+    if comparison or floor is not None or any(failures.values()):
+        decision = decision_from(comparison, failures, floor)
+    else:
+        decision = Decision(PASSED, finding_of(run).text, gated=False)
     same = (f"{name} {SAME_PROMPT}" for name in plain_trials(run) if _has_one_prompt(run, name))
     return replace(decision, headline=" ".join([decision.headline, *same]))
 

@@ -1,4 +1,4 @@
-"""Time this project against its peers, and print one Markdown table a workload.
+"""Time this project against its peers, and print a Markdown table.
 
 With no options: `sr-qr` on the dense set, on the 135M model, as Q8_0 and on transformers.
 """
@@ -60,11 +60,12 @@ def races(args: argparse.Namespace) -> Iterator[Race]:
 
 def main() -> None:
     args = parse_arguments()
-    print(report.machine(args.threads), report.METHOD, sep="\n\n", flush=True)
+    print(report.machine(args.threads), report.HEADER, sep="\n\n", flush=True)
     for race in races(args):
         ours = race.ours()
         limit = None if race.format == TRANSFORMERS else limit_of(ours, hub_folder(race.model))
-        print("\n" + report.section(race, ours, list(race.entries(args.peers)), limit), flush=True)
+        for line in report.lines(race, ours, race.entries(args.peers), limit):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def limit_of(ours: Timing, checkpoint: Path) -> Limit:
 
     tokenizer = AutoTokenizer.from_pretrained(checkpoint)
     sequences = (
-        tokenizer.apply_chat_template(prompt.chat, add_generation_prompt=True)["input_ids"]
+        tokenizer.apply_chat_template(prompt.chat, add_generation_prompt=True, enable_thinking=False)[
+            "input_ids"
+        ]
         + tokenizer.encode(reply.text, add_special_tokens=False)
         for prompt, reply in zip(ours.job.prompts, ours.replies, strict=True)
     )

@@ -1,7 +1,7 @@
 """One workload on one model: who runs, on which trials, and with what tuning."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -27,7 +27,6 @@ TRANSFORMERS_PEERS = ("generate", "generate-bfloat16", "lm-eval")
 
 @dataclass(frozen=True)
 class Entry:
-    peer: str
     label: str
     timing: Timing
 
@@ -44,6 +43,7 @@ class Race:
     flash: Sequence[str]
     repack: Sequence[str]
     batches: Sequence[int]
+    _searched: dict[str, dict[Tuning, Timing]] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> Path:
@@ -75,7 +75,7 @@ class Race:
             label = f"llama-server, {_server_label(tuning)}{tried}"
             count = self.workload.size if by_prefix else max(count, 2 * tuning.width)
             job = self._job("server", count, by_prefix, tuning)
-        return Entry(peer, f"{label}, {'sorted by prefix' if by_prefix else 'case order'}", measure(job))
+        return Entry(f"{label}, {'sorted' if by_prefix else 'case order'}", measure(job))
 
     @cached_property
     def _server_tuning(self) -> tuple[Tuning, str]:
@@ -89,30 +89,31 @@ class Race:
         return next(iter(tried)), _best_of(tried)
 
     def _on_transformers(self, peer: str) -> Entry:
-        best = next(iter(self._batch_search.values()))
-        batch = f"batch of {best.job.tuning.width}"
-        if peer == "generate":
-            return Entry(peer, f"`generate`, float32, {batch}{_best_of(self._batch_search)}", best)
-        if peer == "generate-bfloat16":  # the checkpoint's dtype, which transformers loads by default
-            return Entry(peer, f"`generate`, bfloat16, {batch}", measure(replace(best.job, dtype="bfloat16")))
-        return Entry(peer, f"lm-eval, float32, {batch}", measure(replace(best.job, contender="harness")))
+        # bfloat16 is the checkpoint's type, which transformers loads by default.
+        dtype = "float32" if peer == "generate" else "bfloat16"
+        tried = self._batch_search(dtype)
+        best = next(iter(tried.values()))
+        tuning = f"{dtype}, batch of {best.job.tuning.width}"
+        if peer == "lm-eval":
+            return Entry(f"lm-eval, {tuning}", measure(replace(best.job, contender="harness")))
+        return Entry(f"`generate`, {tuning}{_best_of(tried)}", best)
 
-    @cached_property
-    def _batch_search(self) -> dict[Tuning, Timing]:
+    def _batch_search(self, dtype: str) -> dict[Tuning, Timing]:
         def run(tuning: Tuning) -> Timing:
             whole_batches = max(1, self.peer_trials // tuning.width) * tuning.width
-            return measure(self._job("generate", whole_batches, True, tuning))
+            return measure(replace(self._job("generate", whole_batches, True, tuning), dtype=dtype))
 
-        return search(run, self._fitting(self.batches), {})
+        if dtype not in self._searched:
+            self._searched[dtype] = search(run, self._fitting(self.batches), {})
+        return self._searched[dtype]
 
     def _fitting(self, widths: Sequence[int]) -> list[int]:
         return sorted({min(width, len(self.workload.trials)) for width in widths})
 
 
 def _server_label(tuning: Tuning) -> str:
-    return f"{tuning.width} slots, {tuning.kv} KV, flash attention {tuning.flash}, repacking {tuning.repack}"
+    return f"{tuning.width} slots, {tuning.kv} KV, flash {tuning.flash}, repack {tuning.repack}"
 
 
 def _best_of(tried: dict[Tuning, Timing]) -> str:
-    widths = ", ".join(map(str, sorted({tuning.width for tuning in tried})))
-    return f" (best of {len(tried)} tunings; widths {widths})" if len(tried) > 1 else ""
+    return f" (best of {len(tried)})" if len(tried) > 1 else ""

@@ -1,41 +1,30 @@
-"""The results as Markdown, with each target met or missed."""
+"""The results as one Markdown table. docs/performance.md explains its columns."""
 
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
 
-from benchmarks.markdown import table
+from benchmarks.markdown import line, table
 from benchmarks.speed.job import Timing
 from benchmarks.speed.limit import Limit
-from benchmarks.speed.race import TRANSFORMERS, Entry, Race
+from benchmarks.speed.race import Entry, Race
 
 _LIBRARIES = ("llama-cpp-python", "torch", "transformers", "inspect-ai", "lm-eval")
-_MOST_MEMORY = 1.25
 _COLUMNS = (
     "Contender",
     "Trials",
     "Trials a second",
-    "Ours / this",
-    "Ours / this, with start-up",
-    "Reply tokens a trial",
-    "Ours / this, by reply tokens",
+    "Our lead",
+    "Our lead with start-up",
     "Start-up, s",
-    "Peak memory, MiB",
+    "Reply tokens a trial",
+    "Peak MiB",
 )
-METHOD = (
-    "Each contender has a process of its own, and the same weights, messages, token limits and threads, with "
-    "no reply cache. Start-up lasts until a warm-up prompt is answered. It is not in the rates, and "
-    "the ratio with start-up compares the times for as many trials as ours has. Memory is "
-    "the resident size of the process and its children. Ours stops a reply at its answer and adds a closing "
-    "turn where there is none; the peers do neither. Slow peers get fewer trials, of the same density. The "
-    "ratio by reply tokens takes out both differences in reply length. The tuned server, when sorted, has "
-    "one stretch of the prompts pinned to each slot, which reads its first prefix during start-up. "
-    "llama-server counts the end token among a reply's tokens."
-)
+HEADER = table(_COLUMNS, ())
 
 
 def machine(threads: int) -> str:
@@ -51,56 +40,25 @@ def machine(threads: int) -> str:
     )
 
 
-def section(race: Race, ours: Timing, entries: Sequence[Entry], limit: Limit | None) -> str:
-    trials = race.workload.trials
-    rows = [_row("**cutoff-tests**", ours, ours), *(_row(e.label, e.timing, ours) for e in entries)]
+def lines(race: Race, ours: Timing, entries: Iterable[Entry], limit: Limit | None) -> Iterator[str]:
+    yield _line(f"**{race.model.partition('/')[2]}, {race.format}: {race.workload}**", ours, ours)
+    yield from (_line(entry.label, entry.timing, ours) for entry in entries)
     if limit:
-        label = f"The limit: {limit.tokens:,} distinct tokens at {limit.token_rate:.0f} a second"
-        rate = f"{len(trials) / limit.seconds:.2f}"
-        rows.append((label, len(trials), rate, f"{limit.seconds / ours.seconds:.0%}", *[""] * 5))
-    closed = sum(bool(reply.closing) for reply in ours.replies)
-    parts = [
-        f"### {race.model.partition('/')[2]}, {race.format}: {race.workload}",
-        f"{len(trials)} trials at {len({trial.cutoff for trial in trials})} cutoffs. "
-        f"{closed} of our replies needed the closing turn.",
-        table(_COLUMNS, rows),
-        "\n".join(f"- {line}" for line in _targets(race, ours, entries)),
-    ]
-    return "\n\n".join(filter(None, parts))
+        trials, share = len(ours.replies), limit.seconds / ours.seconds
+        yield line(("The limit", trials, f"{trials / limit.seconds:.2f}", f"{share:.2f}x", *[""] * 4))
 
 
-def _row(label: str, timing: Timing, ours: Timing) -> tuple[object, ...]:
-    return (
-        label,
-        len(timing.replies),
-        f"{timing.trial_rate:.2f}",
-        f"{ours.trial_rate / timing.trial_rate:.2f}x",
-        f"{_lead(ours, timing):.2f}x",
-        f"{timing.tokens / len(timing.replies):.1f}",
-        f"{ours.token_rate / timing.token_rate:.2f}x",
-        f"{timing.start_up:.1f}",
-        f"{timing.peak_bytes >> 20:,}",
+def _line(label: str, timing: Timing, ours: Timing) -> str:
+    count, trials = len(timing.replies), len(ours.replies)
+    leads = ours.trial_rate / timing.trial_rate, timing.seconds_for(trials) / ours.seconds_for(trials)
+    return line(
+        (
+            label,
+            count,
+            f"{timing.trial_rate:.2f}",
+            *("" if timing is ours else f"{lead:.2f}x" for lead in leads),
+            f"{timing.start_up:.1f}",
+            f"{timing.tokens / count:.0f}",
+            f"{timing.peak_bytes >> 20:,}",
+        )
     )
-
-
-def _lead(ours: Timing, peer: Timing) -> float:
-    return peer.seconds_for(len(ours.replies)) / ours.seconds_for(len(ours.replies))
-
-
-def _targets(race: Race, ours: Timing, entries: Sequence[Entry]) -> Iterator[str]:
-    if not entries:
-        return
-    best = min(entries, key=lambda entry: _lead(ours, entry.timing))
-    lead, least = (
-        _lead(ours, best.timing),
-        2 if race.workload.is_target or race.format == TRANSFORMERS else 1.5,
-    )
-    yield f"At least {least}x the fastest peer, with start-up: {_verdict(lead >= least)}, {lead:.2f}x."
-    for entry in (entry for entry in entries if entry.peer == "server-tuned-sorted"):
-        ratio = ours.peak_bytes / entry.timing.peak_bytes
-        met = _verdict(ratio <= _MOST_MEMORY)
-        yield f"At most {_MOST_MEMORY}x the tuned server's memory: {met}, {ratio:.2f}x."
-
-
-def _verdict(met: bool) -> str:
-    return "**met**" if met else "**missed**"

@@ -45,7 +45,7 @@ def serve(job: Job) -> Iterator[httpx.Client]:
 
 
 def _options(job: Job) -> str:
-    options = f"--threads {job.threads}"
+    options = f"--threads {job.threads} --reasoning off"
     if tuning := job.tuning:
         options += f" --parallel {tuning.width} --ctx-size {tuning.width * CONTEXT}"
         options += f" --flash-attn {tuning.flash}"

@@ -27,11 +27,7 @@ class Workload:
     size: int
 
     def __str__(self) -> str:
-        return f"`{self.strategy}`, {self.set} set, year {self.wording}"
-
-    @property
-    def is_target(self) -> bool:
-        return self.strategy == "sr-qr"
+        return f"`{self.strategy}`, {self.set}" + ", year first" * (self.wording == "first")
 
     @cached_property
     def _pool(self) -> list[Trial]:

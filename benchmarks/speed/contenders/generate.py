@@ -30,7 +30,11 @@ def ready(job: Job) -> Iterator[Work]:
 
 def _generate(model: Any, tokenizer: Any, prompts: Sequence[Prompt]) -> Iterator[Reply]:
     inputs = tokenizer.apply_chat_template(
-        [prompt.chat for prompt in prompts], add_generation_prompt=True, padding=True, return_tensors="pt"
+        [prompt.chat for prompt in prompts],
+        add_generation_prompt=True,
+        enable_thinking=False,
+        padding=True,
+        return_tensors="pt",
     )
     with torch.inference_mode():
         output = model.generate(**inputs, do_sample=False, max_new_tokens=prompts[0].max_tokens)

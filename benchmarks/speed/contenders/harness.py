@@ -14,7 +14,9 @@ from cutoff_tests.core.prompts import Prompt, Reply
 @contextmanager
 def ready(job: Job) -> Iterator[Work]:
     torch.set_num_threads(job.threads)
-    model = HFLM(str(job.weights), device="cpu", dtype=job.dtype, batch_size=job.tuning.width)
+    model = HFLM(
+        str(job.weights), device="cpu", dtype=job.dtype, batch_size=job.tuning.width, enable_thinking=False
+    )
     _generate(model, [WARM_UP])
     yield lambda: _generate(model, job.prompts)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 
 from llama_cpp import Llama
 
@@ -14,6 +15,7 @@ from cutoff_tests.core.prompts import Prompt, Reply
 def ready(job: Job) -> Iterator[Work]:
     threads = {"n_threads": job.threads, "n_threads_batch": job.threads}
     with closing(Llama(str(job.weights), n_ctx=CONTEXT, verbose=False, **threads)) as model:
+        model.chat_handler = partial(model._chat_handlers["chat_template.default"], enable_thinking=False)
 
         def ask(prompt: Prompt) -> Reply:
             return reply_of(

@@ -1,1 +1,1 @@
-"""Whether hindsight inflates a backtest. docs/backtest.md gives the method."""
+"""Whether hindsight inflates a backtest. docs/backtest-method.md gives the method."""

@@ -107,7 +107,8 @@ class Benchmark:
         if self.opened:
             trials = [trial for item in session.items if (trial := trial_of(item))]
             cases = [case for item in session.items if (case := invented_of(item))]
-            count = counter(self._scratch / f"{self._worker['workerid']}.count", lambda: self.stages.note)
+            path, counts = self._scratch / f"{self._worker['workerid']}.count", self.opened.cache.counts
+            count = counter(path, lambda: counts["replies"], lambda: self.stages.note)
             self._runner = Runner(
                 self.opened, trials, cases, lambda done, total: count(done, total + self.stages.waiting)
             )

@@ -23,8 +23,13 @@ _TICK = 0.25
 _LOG_SECONDS = 30
 
 
-def counter(path: Path, note: Callable[[], str] = str) -> Callable[[int, int], None]:
-    """`note` gives a few words to show after the bar."""
+def counter(
+    path: Path, replies: Callable[[], int] = int, note: Callable[[], str] = str
+) -> Callable[[int, int], None]:
+    """`note` gives a few words to show after the bar.
+
+    The count of `replies` shows that the model is at work while trials of several turns are unfinished.
+    """
     written = 0.0
 
     def count(done: int, total: int) -> None:
@@ -32,7 +37,7 @@ def counter(path: Path, note: Callable[[], str] = str) -> Callable[[int, int], N
         if done == total or time.monotonic() - written > _TICK:
             written = time.monotonic()
             with suppress(OSError):  # failing to write the count, as on a full disk, must not stop the run
-                path.write_text(f"{done} {total} {note()}", "utf-8")
+                path.write_text(f"{done} {total} {replies()} {note()}", "utf-8")
 
     return count
 
@@ -54,7 +59,7 @@ def showing(folder: Path) -> Iterator[None]:
 
 def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
     columns = (
-        "Asking the model",
+        "Asking",
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
@@ -67,7 +72,7 @@ def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
         console=console,
         auto_refresh=False,
         transient=True,
-        speed_estimate_period=600,
+        speed_estimate_period=86_400,  # trials of several turns finish in bursts, many minutes apart
         redirect_stdout=False,
         redirect_stderr=False,
         disable=not console.is_terminal,
@@ -79,9 +84,10 @@ def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
         while not stopping.wait(_TICK):
             for path in folder.glob("*.count"):
                 if words := path.read_text("utf-8").split():  # it is empty while it is written
-                    counts[path], note = [*map(int, words[:2])], " ".join(words[2:])
-            done, total = (sum(pair[n] for pair in counts.values()) for n in (0, 1))
-            bar.update(task, completed=done, total=total or None, description=note, refresh=True)
+                    counts[path], note = [*map(int, words[:3])], " ".join(words[3:])
+            done, total, replies = (sum(own[n] for own in counts.values()) for n in range(3))
+            text = f"replies: {replies:,} {note}" if replies else note
+            bar.update(task, completed=done, total=total or None, description=text, refresh=True)
             if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
                 console.print(bar.make_tasks_table(bar.tasks))

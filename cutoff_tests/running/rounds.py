@@ -1,6 +1,6 @@
 """Runs many conversations at once: each round of their turns is one batch."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
@@ -54,9 +54,11 @@ def last_turn(
 
 
 def converse(
-    backend: Backend, conversations: Sequence[Generator[Prompt, Reply, T]]
+    backend: Backend,
+    conversations: Sequence[Generator[Prompt, Reply, T]],
+    on_turn: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[int, Transcript[T]]]:
-    """Yield each conversation's index and transcript as it ends."""
+    """Yield each conversation's index and transcript as it ends. `on_turn` is called for earlier turns."""
     transcripts: list[Transcript[T]] = [Transcript() for _ in conversations]
     waiting = [(index, _opening(conversation)) for index, conversation in enumerate(conversations)]
     for _ in range(MOST_TURNS):
@@ -66,6 +68,7 @@ def converse(
             for (index, prompt), reply in chain(own, ((batch[place], reply) for place, reply in replies)):
                 if following := _advance(conversations[index], transcripts[index], prompt, reply):
                     waiting.append((index, following))
+                    on_turn()
                 else:
                     yield index, transcripts[index]
         if not waiting:

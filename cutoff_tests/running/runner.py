@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -81,9 +81,8 @@ class Runner:
                 self._finish(trial, reason)
             elif posed := probe_named(trial.probe).pose(trial.case, trial.cutoff):
                 asked.append((trial, posed))
-        for index, transcript in converse(
-            self._backend, [self._conversation(*pair, strategy) for pair in asked]
-        ):
+        talks = [self._conversation(*pair, strategy) for pair in asked]
+        for index, transcript in converse(self._backend, talks, partial(self._advance, 0)):
             trial, posed = asked[index]
             probed = {"question": posed.case.form.pose(posed.question), "follow_ups": transcript.result or 0}
             self._finish(trial, probed | _replied(transcript, self._sharers[_sharing(trial)]))
@@ -145,8 +144,8 @@ class Runner:
         self._outcomes[trial] = judged_trial(outcome, self.controls[trial.case.id])
         self._advance()
 
-    def _advance(self) -> None:
-        self._done += 1
+    def _advance(self, finished: int = 1) -> None:
+        self._done += finished
         self._progress(self._done, self._total)
 
 

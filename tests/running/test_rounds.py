@@ -1,11 +1,16 @@
 """Strategies of several turns."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from cutoff_tests import InputError, Message, Prompt, Strategy
 from cutoff_tests.backends.function import Function
+from cutoff_tests.backends.opening import open_model
+from cutoff_tests.core.settings import resolve
+from cutoff_tests.running.runner import Runner
+from cutoff_tests.running.setup import set_up
 from tests.running import scripted
 
 
@@ -15,6 +20,12 @@ class Recalling(Strategy):
         yield self.prompt(
             replace(query, question=f"{recall.text}\n{query.question}" if self.system else query.question)
         )
+
+
+class Twice(Strategy):
+    def converse(self, query):
+        yield self.prompt(query)
+        yield self.prompt(query)
 
 
 def with_turns(converse):
@@ -81,3 +92,12 @@ def test_a_broken_strategy_is_bad_input_and_costs_no_earlier_run(fairs, tmp_path
     with pytest.raises(InputError, match=message):
         fairs(scripted.ideal, strategy=with_turns(converse), out="run")
     assert {path: path.read_bytes() for path in (tmp_path / "run").iterdir()} == before
+
+
+def test_progress_is_reported_while_no_trial_has_finished(fairs):
+    setup, seen = set_up({"cases": "fairs.csv", "strategy": "direct", "offsets": "0"}, Path()), []
+    with open_model(resolve({"model": "python:tests.running.scripted:ideal", "no_cache": True})) as opened:
+        runner = Runner(opened, setup.plan.trials, progress=lambda done, total: seen.append(done))
+        runner.outcome(setup.plan.trials[0], Twice(name="direct", system="Before {{ cutoff }}."))
+    controls, first_turns, trials = [*range(1, 9)], [8] * 8, [*range(9, 17)]
+    assert seen == controls + first_turns + trials

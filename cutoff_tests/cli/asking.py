@@ -2,11 +2,11 @@
 
 import argparse
 import shlex
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from statistics import fmean
 
 from cutoff_tests.backends.backend import Backend
 from cutoff_tests.backends.local.opening import LocalModel
@@ -31,21 +31,19 @@ from cutoff_tests.results.decision import SAME_PROMPT
 from cutoff_tests.results.horizon import estimate_horizon
 from cutoff_tests.results.sampling import FIRST_ROUND
 from cutoff_tests.results.store import load_run
+from cutoff_tests.running.estimate import TIMED_CASES, Cost, measure_rates
 from cutoff_tests.running.hunt import Findings, Hunt, is_violation
 from cutoff_tests.running.plan import Trial, make_plan
 from cutoff_tests.running.progress import progress_bar
-from cutoff_tests.running.rounds import converse
 from cutoff_tests.running.runner import Runner
 from cutoff_tests.running.setup import Setup, set_up
 from cutoff_tests.strategies.loading import built_in, choose_strategies
 from cutoff_tests.strategies.strategy import EXAMPLES, Query, Strategy
 
-_TIMED_TRIALS = 16
-
 
 def check_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="case files, as with --cases")
-    add_options(parser.add_argument, "cases", "strategy")
+    add_options(parser.add_argument, "cases", "strategy", "tier", "sample")
 
 
 def check(args: argparse.Namespace) -> int:
@@ -58,7 +56,7 @@ def check(args: argparse.Namespace) -> int:
     if problems:
         raise InputError(f"The cases have {counted(problems, 'problem')}.")
     if args.model:
-        _check_model(settings, strategies)
+        _check_model(settings, strategies, bool(args.tier))
     return 0
 
 
@@ -84,10 +82,10 @@ def _check_strategy(strategy: Strategy) -> None:
     print_line(f"strategy {strategy.name}: renders, in {counted(turns, 'turn')}.{remark}")
 
 
-def _check_model(settings: Settings, strategies: Sequence[Strategy]) -> None:
-    tiers = {tier: make_plan(replace(settings, tier=tier), [""]).trials for tier in (*SAMPLED_TIERS, "full")}
-    trials = tiers["quick"] or tiers["full"]
-    if not trials:
+def _check_model(settings: Settings, strategies: Sequence[Strategy], only_its_tier: bool) -> None:
+    names = [settings.tier] if only_its_tier else [*SAMPLED_TIERS, "full"]
+    tiers = {tier: make_plan(replace(settings, tier=tier), [""]).trials for tier in names}
+    if not (trials := next(filter(None, tiers.values()), None)):
         raise InputError("No cutoff can score these cases, so there is no prompt to show.")
     longest = max(trials, key=lambda trial: len(trial.case.form.pose(trial.case.question)))
     with open_model(settings) as opened:
@@ -96,25 +94,27 @@ def _check_model(settings: Settings, strategies: Sequence[Strategy]) -> None:
             print_line(f"\n--- {opened.model.name} with {strategy.name}, on the longest question ---")
             for prompt in strategy.rehearse(_query(longest)):
                 _show(opened.backend, prompt)
-        costs = [_cost_a_trial(opened, strategy, trials) for strategy in strategies]
-        each, requests, sent, written = map(sum, zip(*costs, strict=True))
+        rates = measure_rates(opened, strategies, trials)
         for adjustment in sorted(opened.adjustments):
             print_line(f"Adjusted: {adjustment}")
     print_line(
-        f"\nEstimated from {_TIMED_TRIALS} trials a strategy. A run shares more work, so it takes less:"
+        f"\nEstimated from up to {TIMED_CASES} cases. A run has larger batches, so it is often faster:"
     )
     for tier, planned in tiers.items():
-        controls = len({trial.case.id for trial in planned})
-        count = len(planned) + controls / len(strategies)
-        estimate = timedelta(seconds=round(each * count))
-        print_line(f"  {tier} tier: {len(planned) * len(strategies):,} trials, about {estimate}")
+        cost = rates.cost(len({trial.case.id for trial in planned}), len(planned))
+        print_line(f"  {tier} tier: {len(planned) * len(strategies):,} trials, about {_time(cost)}")
         if opened.model.backend == "server":
-            tokens = f", {sent * count:,.0f} prompt tokens and {written * count:,.0f} reply tokens"
-            print_line(f"    about {requests * count:,.0f} requests{tokens if sent else ''}")
-    asked = {trial.case.id: len(trial.case.answers) for trial in tiers["standard"]}
-    a_case = each * sum(asked.values()) / max(1, len(asked))  # one trial for each of its answers
-    least, most = (timedelta(seconds=round(a_case * n)) for n in (min(FIRST_ROUND, len(asked)), len(asked)))
-    print_line(f"  a verdict with --until-sure: from {least} for a large fall, to at most {most}")
+            tokens = f", {cost.prompt_tokens:,.0f} prompt tokens and {cost.tokens:,.0f} reply tokens"
+            print_line(f"    about {cost.requests:,.0f} requests{tokens if cost.prompt_tokens else ''}")
+    # --until-sure asks a case at one cutoff for each of its answers.
+    if answers := list({t.case.id: len(t.case.answers) for t in tiers.get("standard", ())}.values()):
+        counts = min(FIRST_ROUND, len(answers)), len(answers)
+        least, most = (_time(rates.cost(count, count * fmean(answers))) for count in counts)
+        print_line(f"  a verdict with --until-sure: from {least} for a large fall, to at most {most}")
+
+
+def _time(cost: Cost) -> timedelta:
+    return timedelta(seconds=round(cost.seconds))
 
 
 def _query(trial: Trial) -> Query:
@@ -131,19 +131,6 @@ def _show(backend: Backend, prompt: Prompt) -> None:
     print_line(preview.text)
     print_line(f"Adjusted: {' '.join(preview.adjustments) or 'nothing.'}")
     print_line(f"Fits: {preview.tokens:,} + {preview.budget:,} tokens, in a context of {preview.context:,}.")
-
-
-def _cost_a_trial(backend: Backend, strategy: Strategy, trials: Sequence[Trial]) -> list[float]:
-    """Seconds, requests, prompt tokens and reply tokens."""
-    sample, replies = trials[:: -(-len(trials) // _TIMED_TRIALS)], []
-    started = time.perf_counter()
-    for _, transcript in converse(backend, [strategy.converse(_query(trial)) for trial in sample]):
-        if transcript.error:
-            raise transcript.error
-        replies += [reply for prompt, reply in transcript.turns if prompt.given is None]
-    requests = sum(1 + bool(reply.closing) for reply in replies)
-    tokens = sum(reply.prompt_tokens for reply in replies), sum(reply.tokens for reply in replies)
-    return [total / len(sample) for total in (time.perf_counter() - started, requests, *tokens)]
 
 
 def hunt_arguments(parser: argparse.ArgumentParser) -> None:

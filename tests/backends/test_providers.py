@@ -226,11 +226,12 @@ def test_a_header_given_as_its_value_is_not_repeated(serve, options):
     assert "secret" not in str(caught.value)
 
 
-def test_check_counts_a_runs_requests_and_tokens(serve, tmp_path, capsys):
+@pytest.mark.parametrize("strategy", ["direct", "strike"])
+def test_check_counts_a_runs_requests_and_tokens(serve, strategy, tmp_path, capsys):
     mock, cases = serve(lambda _: said("Yes")), scripted.write_fairs(tmp_path / "fairs.csv", 8)
-    assert main(["check", str(cases), "--strategy=direct", f"--model={mock.url}", "--no-cache"]) == 0
+    assert main(["check", str(cases), f"--strategy={strategy}", f"--model={mock.url}", "--no-cache"]) == 0
     mock.bodies.clear()
-    evaluate(mock.url, cases=cases, strategy="direct", no_cache=True)
+    evaluate(mock.url, cases=cases, strategy=strategy, no_cache=True)
     count = len(mock.bodies)
     assert not any(map(is_opening, mock.bodies))
     assert (

@@ -89,6 +89,12 @@ def test_check_shows_a_models_prompt_and_time_with_no_run(cutoff):
     assert not Path("runs").exists()
 
 
+def test_check_estimates_just_the_tier_that_is_named(cutoff):
+    text = cutoff("check", "--tier=paper", "--sample=2", "--no-cache", model("ideal"))
+    assert "paper tier: 182 trials" in text
+    assert "quick tier" not in text
+
+
 def test_horizon_from_a_model_and_from_a_run(cutoff):
     scripted.write_fairs(Path("fairs.csv"), 60)
     asked = cutoff("horizon", *FAIRS, "--model=python:own.py:dated")

@@ -66,6 +66,8 @@ def open_model(
         raise InputError(
             f"{settings.model[0]} needs the {kind.extra} extra. "
             f'In a checkout of cutoff-tests, run: pip install ".[{kind.extra}]"'
+            + "\nThat is the default model. To use another, give --model."
+            * (settings.model == ModelSettings.model)
         )
     for name in kind.refuses:
         if getattr(settings, name):

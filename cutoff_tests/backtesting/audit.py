@@ -17,7 +17,7 @@ from cutoff_tests.core.prompts import Prompt
 from cutoff_tests.core.settings import ModelSettings, Settings, flag_of, parse_values, project_defaults
 from cutoff_tests.reports.overview import PAGE
 from cutoff_tests.results.files import json_line, turn_to_plain
-from cutoff_tests.results.store import RUNNING, flat
+from cutoff_tests.results.store import BACKTEST, RUNNING, flat
 from cutoff_tests.running.marking import MarkedFolder, path_for
 from cutoff_tests.running.progress import progress_bar
 from cutoff_tests.running.setup import resumed
@@ -26,7 +26,7 @@ from cutoff_tests.strategies.strategy import Strategy
 
 OPTIONS = ("strategy", "tolerance", "seed", "out", "resume")
 """Those of a run's options that a backtest takes, beside the model's."""
-SUMMARY, ROWS, REPLIES = "backtest.json", "rows.csv", "replies.jsonl"
+SUMMARY, ROWS, REPLIES = BACKTEST, "rows.csv", "replies.jsonl"
 
 
 class _Folder(MarkedFolder):

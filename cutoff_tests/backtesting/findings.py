@@ -47,6 +47,12 @@ class Findings:
     """Whether either share is clearly above what guessing gives."""
     has_memory: bool
 
+    def safety(self, answered: Answered) -> Literal["yes", "no", "unknown"]:
+        """Whether the row can be kept in a backtest."""
+        if self.safe_from and answered.row.day >= self.safe_from:
+            return "yes"
+        return "no" if self.has_memory else "unknown"
+
     def looks_remembered(self, answered: Answered) -> bool:
         early = self.safe_from is None or answered.row.day < self.safe_from
         return self.has_memory and early and answered.picks["recall"].right
@@ -221,7 +227,8 @@ def _doubt(whole: _Rows, recognised: bool, tolerance: float) -> tuple[str, int |
         unproven = whole.recall if _low(whole.recall) <= 0 else inflation
         reason = "Names and dates help the model, but it does not clearly recall outcomes. That may be skill."
         return reason, _rows_for(unproven, unproven.value or 0) if (whole.recall.value or 0) > 0 else None
-    reason = f"These rows can neither show hindsight nor rule out {100 * tolerance:g} points of it."
+    most = 100 * _high(inflation)
+    reason = f"Hindsight could add up to {most:.0f} points, and the tolerance is {100 * tolerance:g}."
     return reason, _rows_for(inflation, max(gain.value, tolerance - max(0, gain.value)))
 
 

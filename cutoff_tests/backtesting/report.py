@@ -23,6 +23,7 @@ _HEADLINES = {
 }
 _LABELS = {"as_of": "as of its date", "hidden": "names and dates hidden", "recall": "from memory"}
 _CHARTS = {"Forecasts": WAYS[:2], "Recall": WAYS[2:]}
+_NOTICEABLE = 0.01
 _MOST_PERIODS, _PERIOD_ROWS = 12, 20
 
 
@@ -45,7 +46,7 @@ class Backtest(Findings):
 
 def subject(result: Backtest) -> str:
     return (
-        f"{result.model.name} with {result.strategy}: "
+        f"{result.model.name} with the strategy {result.strategy}: "
         f"{counted(len(result.rows), 'row')} of {result.table.name}"
     )
 
@@ -57,13 +58,22 @@ def verdict(result: Backtest) -> Section:
         if inflation.value is None
         else f"{100 * inflation.value:+z.1f} points ({interval(inflation, '+')})"
     )
-    safe = f"{result.safe_from}. No memory is detectable from then on." if result.safe_from else "no date."
     more = (
         f"It would take about {needed:,} rows." if needed else "More rows of this kind would not settle it."
     )
     texts = [result.reason, *[more] * (result.verdict == "cannot tell")]
     return Section(
-        _HEADLINES[result.verdict], (*lines(texts), Terms((("Inflation", points), ("Safe from", safe))))
+        _HEADLINES[result.verdict],
+        (*lines(texts), Terms((("Inflation", points), ("Safe from", _safe_from(result))))),
+    )
+
+
+def _safe_from(result: Backtest) -> str:
+    if not result.safe_from:
+        return "no date. The model's memory may reach every row." if result.has_memory else "unknown."
+    count = sum(result.safety(one) == "yes" for one in result.rows)
+    return (
+        f"{result.safe_from}, which is {count:,} of {counted(len(result.rows), 'row')}. They show no memory."
     )
 
 
@@ -73,15 +83,26 @@ def sections(result: Backtest) -> list[Section]:
         (Cell(_LABELS[way]), rate(own), Cell(percent(_unanswered(result, way)))) for way, own in accuracies
     ]
     rows.append((Cell("base rate"), Cell(percent(result.base_rate)), Cell("")))
-    named = f"a hidden name in {rate(result.named)} and " if result.named.value is not None else ""
-    seen = "It can tell what was hidden" if result.recognised else "It was asked what was hidden"
-    sample = (
-        f"{seen}: of {counted(result.dated.trials, 'row')}, it gave {named}the year in {rate(result.dated)}."
-    )
     return [
         Section("Accuracy, with 95% intervals", (Table(("asked", "right", "no answer"), tuple(rows)),)),
-        Section("What the verdict rests on", lines([sample, *result.notes])),
+        Section("What the verdict rests on", lines(list(_checks(result)))),
+        Section("Notes", lines(result.notes)),
     ]
+
+
+def _checks(result: Backtest) -> Iterator[str]:
+    named = f"a hidden name in {percent(result.named.value)} and " * (result.named.value is not None)
+    yield (
+        f"{'The model can tell what was hidden' if result.recognised else 'No sign that hiding failed'}: of "
+        f"{counted(result.dated.trials, 'row')}, it guessed {named}the year in {percent(result.dated.value)}."
+    )
+    closed = {way: fmean(bool(one.picks[way].turns[-1].closing) for one in result.rows) for way in WAYS}
+    if any(closed.values()):
+        shares = ", ".join(f"{_LABELS[way]} {percent(share)}" for way, share in closed.items())
+        yield f"Asked again for a plain answer, which may be a mere guess: {shares}."
+    gap = (result.accuracy.value or 0) - (result.hidden_accuracy.value or 0)
+    if result.inflation.value is not None and abs(result.inflation.value - gap) > _NOTICEABLE:
+        yield "Inflation differs from the gap in the table, because it allows for lucky guesses and leanings."
 
 
 def _unanswered(result: Backtest, way: str) -> float:
@@ -93,9 +114,9 @@ def rows_csv(result: Backtest) -> Iterator[bytes]:
         row, (as_of, *others) = one.row, (one.picks[way] for way in WAYS)
         about = [row.line, row.id, str(row.day), row.question, "|".join(row.options), row.outcome.text]
         judged = ["yes" if true else "no" for true in (as_of.right, result.looks_remembered(one))]
-        return [*about, as_of.answer, *judged, *(pick.answer for pick in others)]
+        return [*about, as_of.answer, *judged, *(pick.answer for pick in others), result.safety(one)]
 
-    header = "line id date question options outcome answer right remembered hidden_answer recall_answer"
+    header = "line id date question options outcome answer right remembered hidden_answer recall_answer safe"
     return as_csv(header.split(), map(cells, result.rows))
 
 

@@ -167,7 +167,7 @@ def _question(row: _QuestionRow, line: int, spelling: Spelling) -> DatedQuestion
 def _forecast(row: _QuestionRow, line: int, spelling: Spelling) -> Forecast:
     asked = _question(row, line, spelling)
     if not row.outcome:
-        raise RowError("'outcome' is missing. Fill it in.")
+        raise RowError("'outcome' is missing. Fill it in, or remove the row.")
     if asked.day >= date.today():
         raise RowError(f"{asked.day} is not over yet, so the outcome cannot be known. Correct the date.")
     question, options = asked.question, asked.options

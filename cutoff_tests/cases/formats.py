@@ -308,13 +308,18 @@ def _columns(header: Sequence[str], place: Place, remarks: Remarks, shape: Shape
     needed |= {"date", "after"}.intersection(absent) if layout is TableRow else set()
     twice = [name for name in layout.model_fields if names.count(name) > 1]
     faults = [f"the column '{name}' is there twice. Remove one." for name in twice]
-    for name in dict.fromkeys(name for name in names if name and name not in layout.model_fields):
+    others = list(dict.fromkeys(name for name in names if name and name not in layout.model_fields))
+    if "after" in needed and "outcome" in others:
+        remarks.stop(place, "this looks like a table of forecasts. Give it to `cutoff backtest`.")
+        return {}
+    for name in others:
         if meant := nearest(name, absent, MISSPELT):
             faults.append(f"the column {quoted(name)} is unknown. Did you mean '{meant}'?")
             needed.discard(meant)
         else:
             remarks.note(place, f"the column {quoted(name)} is not used.")
-    faults += [f"the column '{name}' is missing. Add it." for name in sorted(needed)]
+    remedy = f"Add it, or rename one of {', '.join(map(quoted, others[:5]))}." if others else "Add it."
+    faults += [f"the column '{name}' is missing. {remedy}" for name in sorted(needed)]
     for fault in faults:
         remarks.stop(place, fault)
     return {} if faults else {at: name for at, name in enumerate(names) if name in layout.model_fields}

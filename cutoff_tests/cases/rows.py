@@ -275,7 +275,7 @@ def _message(error: Mapping[str, Any], layout: type[Layout]) -> str:
             meant = _meant(error["loc"], layout)
             return f"the key {name} is unknown. " + (f"Did you mean '{meant}'?" if meant else "Remove it.")
         case "missing" | "too_short":
-            return f"{name} is missing. Fill it in."
+            return f"{name} is missing. Fill it in, or remove the row."
         case "too_long":
             return f"{name} is over the limit of {LIST_LIMIT:,} items. Shorten it."
         case "value_error":

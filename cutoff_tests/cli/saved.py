@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +15,12 @@ from cutoff_tests.core.records import Run
 from cutoff_tests.core.settings import Effect, add_options, given, names_with, parse_values, resolve
 from cutoff_tests.reports import gate_tables
 from cutoff_tests.reports.blocks import Section, counted, lines
-from cutoff_tests.reports.export import output_file, trials_csv
+from cutoff_tests.reports.export import output_file, scores_csv, trials_csv
 from cutoff_tests.reports.leaderboard import leaderboard
 from cutoff_tests.reports.overview import PAGE
 from cutoff_tests.reports.pages import run_page
 from cutoff_tests.reports.terminal import print_line, print_record, print_run, print_sections
-from cutoff_tests.reports.trials import find_record
+from cutoff_tests.reports.trials import find_record, records
 from cutoff_tests.results import baseline as baselines
 from cutoff_tests.results import gate
 from cutoff_tests.results.baseline import load_baseline
@@ -61,8 +62,14 @@ def show_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def show(args: argparse.Namespace) -> int:
-    """Print one trial or control whole: every turn, its verdict and why."""
-    print_record(find_record(load_run(args.folder), args.id))
+    """Print one trial or control whole: every turn, its verdict and why, and the baseline's if it differs."""
+    run = load_run(args.folder)
+    print_record(record := find_record(run, args.id))
+    with suppress(InputError):  # the trial is still worth showing when its baseline has gone
+        for former in records(baseline) if (baseline := _baseline_of(run)) else ():
+            if former.id == record.id and former.reply != record.reply:
+                print_line("\nIn the baseline:")
+                print_record(former)
     return 0
 
 
@@ -126,7 +133,8 @@ def compare(args: argparse.Namespace) -> int:
         *judged_alike(runs[0], runs[-1]), tolerance, args.strategies and tuple(args.strategies)
     )
     decision = decision_from(comparison)
-    verdict = Section(decision.headline, lines(decision.reasons or ["No figure fell beyond chance."]))
+    headline = gate_tables.winner(comparison) if args.strategies and comparison.pairs else decision.headline
+    verdict = Section(headline, lines(decision.reasons or ["No figure fell beyond chance."]))
     print_sections([*gate_tables.sections(comparison), verdict])
     return decision.code
 
@@ -204,13 +212,21 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--csv", type=Path, metavar="FILE", help="also write every trial as a row of this file"
     )
+    parser.add_argument(
+        "--scores",
+        type=Path,
+        metavar="FILE",
+        help="also write every score, with its interval, to this CSV file",
+    )
 
 
 def report(args: argparse.Namespace) -> int:
     """Rebuild a saved run's report, or rank several runs in a leaderboard."""
     folders = list({folder.resolve(): folder for folder in args.folders}.values())
     out = output_file("--out", args.out or (Path("leaderboard.html") if folders[1:] else None), ".html")
-    table = output_file("--csv", args.csv, ".csv")
+    table, figures = output_file("--csv", args.csv, ".csv"), output_file("--scores", args.scores, ".csv")
+    if table and figures and table.resolve() == figures.resolve():
+        raise InputError("--csv and --scores name the same file. Give each its own.")
     if args.baseline and folders[1:]:
         raise InputError(
             "--baseline goes with one run, and several make a leaderboard. Leave one of them out."
@@ -232,6 +248,9 @@ def report(args: argparse.Namespace) -> int:
     if table:
         write_whole({table: trials_csv(runs)})
         print_line(f"Trials: {table}")
+    if figures:
+        write_whole({figures: scores_csv(runs)})
+        print_line(f"Scores: {figures}")
     return 0
 
 

@@ -157,7 +157,7 @@ class Recorder:
             terminalreporter.write_line(f"Recorded {counted(recorded, 'snapshot')}.")
         if self._snapshots["unrecorded"]:
             terminalreporter.write_line(
-                "Some snapshots are not recorded. To record them, add --snapshot-update."
+                "Replies with no snapshot were not checked for drift. To record them: --snapshot-update"
             )
         if self._result:
             terminalreporter.ensure_newline()

@@ -11,6 +11,7 @@ from cutoff_tests.core.files import require_replaceable
 from cutoff_tests.core.records import Leak, Run
 from cutoff_tests.reports.blocks import printable
 from cutoff_tests.reports.trials import result
+from cutoff_tests.results.scores import scores
 
 _FIELDS = (
     *("id", "case", "family", "strategy", "probe", "cutoff", "offset", "side", "question", "expected"),
@@ -18,7 +19,10 @@ _FIELDS = (
 )
 _OURS = {
     ".html": ("report", "· cutoff report</title>".encode()),
-    ".csv": ("export", b'"run","model","id","case"|"line","id","date","question","answer"'),
+    ".csv": (
+        "export",
+        b'"run","model","(?:id","case|strategy","family)"|"line","id","date","question","answer"',
+    ),
     ".svg": ("plot", rb'\A\s*<svg xmlns="[^"]+" viewBox="0 0 \d+ \d+" width="\d+" height="\d+">\s*<style>'),
 }
 
@@ -40,6 +44,20 @@ def trials_csv(runs: Mapping[str, Run]) -> Iterator[bytes]:
         for t in run.outcomes
     )
     return as_csv(["run", "model", *_FIELDS, "result", "leaks"], rows)
+
+
+def scores_csv(runs: Mapping[str, Run]) -> Iterator[bytes]:
+    """One row for each score of each strategy and family: over all offsets, and then at each one."""
+
+    def rows(folder: str, run: Run) -> Iterator[list[object]]:
+        scored = scores(run)
+        for row in (*scored.by_family, *scored.by_offset):
+            about = [folder, run.model.name, row.strategy, row.family, row.offset]
+            for name, own in row.estimates.items():
+                yield [*about, name, own.value, own.low, own.high, own.trials, own.cases]
+
+    header = "run model strategy family offset figure value low high trials cases"
+    return as_csv(header.split(), (row for folder, run in runs.items() for row in rows(folder, run)))
 
 
 def listed(leaks: Iterable[Leak]) -> str:

@@ -18,14 +18,15 @@ from cutoff_tests.reports.blocks import (
     to_trials,
 )
 from cutoff_tests.reports.trials import Record, quoted
-from cutoff_tests.results.gate import Change, Comparison, compare
+from cutoff_tests.results.gate import ROUNDING, Change, Comparison, compare
 from cutoff_tests.results.pairing import ControlPair, Pair, label
 from cutoff_tests.results.scores import grouped
 
 _COLUMNS = ("result", "change", "before", "after", "detects")
 _LEGEND = (
-    'The change is in points, with its 95% interval. "detects" is the smallest drop that this run would '
-    f"catch four times in five, however it falls on the cases ({NULL}: too few cases)."
+    "The change is in points, with its 95% interval. A paired test gives the result, so an interval can "
+    'reach 0 beside a clear fall. In a run of this size, a drop smaller than "detects" could well go unseen '
+    f"({NULL}: any drop could)."
 )
 _MOST_FLIPS = 3
 _MOST_ROWS = 16
@@ -33,13 +34,14 @@ _MOST_ROWS = 16
 
 def sections(comparison: Comparison) -> list[Section]:
     """What fell most comes first. When anything fell, what held is folded away."""
-    title = f"Changes from the baseline, {comparison.baseline}"
-    title = "{1} against {0}".format(*comparison.strategies) if comparison.strategies else title
-    every = _figures(comparison)
+    if comparison.strategies:
+        return _head_to_head(comparison, "{1} against {0}".format(*comparison.strategies))
+    title, every = f"Changes from the baseline, {comparison.baseline}", _figures(comparison)
     fell = worst_first(change for change in every if change.status in ("regressed", "undecided"))
     shown = fell[:_MOST_ROWS] or comparison.changes
     rest = [change for change in every if change not in shown]
-    more = f"{counted(len(rest), 'more figure')} {'held' if len(fell) <= _MOST_ROWS else 'did not fit here'}."
+    fate = "showed no clear fall" if len(fell) <= _MOST_ROWS else "did not fit here"
+    more = f"{counted(len(rest), 'more figure')} {fate}."
     remarks = (*_remarks(comparison), *lines([more] * bool(rest and fell)))
     return [
         Section(title, (_table(comparison, shown), *remarks)),
@@ -48,6 +50,40 @@ def sections(comparison: Comparison) -> list[Section]:
             f"The other {counted(len(rest), 'figure')}", (_table(comparison, rest),) * bool(rest), folded=True
         ),
     ]
+
+
+def _head_to_head(comparison: Comparison, title: str) -> list[Section]:
+    """Two strategies are rivals, so a rise matters as much as a fall, and nothing is folded away."""
+    shown = [*(c for c in comparison.changes if c.strategy), *filter(None, [comparison.paper])]
+    shown += [change for change in comparison.families if change.status == "regressed"]
+    return [Section(title, (_table(comparison, shown), *_remarks(comparison))), _flips(comparison)]
+
+
+def winner(comparison: Comparison) -> str:
+    """In which figures the second of two named strategies is clearly better or worse than the first."""
+    first, second = comparison.strategies or ("", "")
+    changes = filter(None, (*_figures(comparison), comparison.paper))
+    ways = grouped((c for c in changes if c.strategy and not (c.family and _rose(c))), _standing)
+    clear = [
+        f"{way} in {', '.join(dict.fromkeys(map(_figure, ways[way])))}"
+        for way in ("better", "worse")
+        if way in ways
+    ]
+    if clear:
+        return f"Against {first}, {second} is clearly {', and '.join(clear)}."
+    return f"These trials show no clear difference between {first} and {second}."
+
+
+def _rose(change: Change) -> bool:
+    return (change.difference.low or 0) > 0
+
+
+def _standing(change: Change) -> str:
+    return "worse" if change.status == "regressed" else "better" if _rose(change) else "no clear lead"
+
+
+def _figure(change: Change) -> str:
+    return f"score on {change.family}" if change.family else change.name
 
 
 def _figures(comparison: Comparison) -> tuple[Change, ...]:
@@ -81,14 +117,14 @@ def _remarks(comparison: Comparison) -> Iterator[Line]:
 
     yield from lines(_coverage(comparison.covered) if comparison.covered else [_LEGEND])
     yield linked(
-        f"{comparison.pairs:,} of {comparison.trials:,} trials pair up on the same side: "
+        f"{comparison.pairs:,} of {comparison.trials:,} trials can be compared directly: "
         "{worse} and {better}.",
         worse=f"{len(comparison.worse):,} got worse",
         better=f"{len(comparison.better):,} got better",
     )
     if count := len(comparison.exposed):
         yield linked(
-            "{exposed} failed and cannot be paired, since the two models know different changes.",
+            "{exposed} failed that the baseline did not score, since the two models know different changes.",
             exposed=counted(count, "more trial"),
         )
     if count := len(comparison.forgotten):
@@ -105,9 +141,10 @@ def _coverage(covered: Mapping[str, tuple[int, int]]) -> list[str]:
     asked, held = map(sum, zip(*covered.values(), strict=True))
     families = ", ".join(f"{family} {own:,}" for family, (own, _) in covered.items())
     return [
-        "The change is in points. Its 95% interval allows for the test after each round.",
+        "The change is in points. Its 95% interval allows for the test after each round. Where the runs "
+        "score different cases, it is not exactly after minus before.",
         f"The run covers {asked:,} of the baseline's {counted(held, 'case')} ({families}), at one cutoff on "
-        "each side of a change. controls.jsonl lists them, and --resume asks the rest.",
+        "each side of a change. controls.jsonl lists them, and --resume asks every other trial.",
     ]
 
 
@@ -115,21 +152,30 @@ def _table(comparison: Comparison, changes: Sequence[Change]) -> Table:
     """The column "detects" is left out under `--until-sure`, because such a run has no fixed size."""
     columns = ("strategy", "figure", *_COLUMNS)
     shown = [place for place, name in enumerate(columns) if name != "detects" or not comparison.covered]
-    rows = tuple(tuple(row[place] for place in shown) for row in map(_row, changes))
+    rows = tuple(tuple(row[place] for place in shown) for row in (_row(c, comparison) for c in changes))
     return Table(tuple(columns[place] for place in shown), rows, labels=2)
 
 
-def _row(change: Change) -> tuple[Cell, ...]:
+def _row(change: Change, comparison: Comparison) -> tuple[Cell, ...]:
     difference = change.difference
     return (
         Cell(label(change.strategy, change.probe) if change.strategy else "controls"),
-        Cell(f"score on {change.family}" if change.family else change.name),
-        Cell("REGRESSED", alarm=True) if change.status == "regressed" else Cell(change.status),
+        Cell(_figure(change)),
+        Cell(
+            _standing(change) if comparison.strategies else _result(change),
+            alarm=change.status == "regressed",
+        ),
         Cell(_points(difference.value, "+"), interval(difference, "+")),
         Cell(percent(change.before)),
         Cell(percent(change.after)),
         Cell(_points(change.detectable)),
     )
+
+
+def _result(change: Change) -> str:
+    if change.status == "held" and (change.difference.value or 0) < -ROUNDING:
+        return "no clear fall"
+    return "REGRESSED" if change.status == "regressed" else change.status
 
 
 def _points(value: float | None, sign: str = "") -> str:

@@ -122,7 +122,8 @@ def _knowledge(run: Run) -> Iterator[Line]:
     if skipped := sum(count for brief, count in trials.briefs.items() if brief.skipped):
         phrase = counted(skipped, "trial")
         yield Line(
-            f"Skipped: {phrase}, with nothing known to forget or retain.", {phrase: to_trials(side="skipped")}
+            f"Skipped: {phrase} on changes that it does not know (paper counts some).",
+            {phrase: to_trials(side="skipped")},
         )
     if unasked := sum(count for brief, count in trials.briefs.items() if brief.unasked):
         phrase = counted(unasked, "trial")

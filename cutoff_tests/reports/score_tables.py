@@ -155,7 +155,10 @@ def paper_by_offset(run: Run, scores: Scores) -> Section:
         for offset in fixed_offsets(run)
         if offset in scored
     }
-    totals = {name: [rate(row.estimates[name]) for row in scores.overall] for name in ("paper", "retention")}
+    totals = {
+        "all": [rate(row.paper) for row in scores.overall],
+        "retention": [rate(row.retention) for row in scores.overall],
+    }
     table = Table(("offset", *names), tuple((Cell(n), *cells) for n, cells in (by_offset | totals).items()))
     wanted = by_offset and (run.settings.get("offsets") or run.settings.get("tier") not in SAMPLED_TIERS)
     return Section("paper by offset: cutoff year minus the year of the change", (table,) if wanted else ())

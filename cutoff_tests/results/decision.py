@@ -12,7 +12,8 @@ from cutoff_tests.results.validity import invalid_reasons, lone_shard
 
 PASSED, WORSE, INVALID = 0, 1, 3
 SAME_PROMPT = (
-    "sends the same prompt at every cutoff, so the model is not told the date. Use {{ cutoff }} in it."
+    "sends the same prompt at every cutoff, so the model is not told the date. "
+    "Use {{ last_day | words }} for the last day that it may know."
 )
 _MOST_BROKEN = 0.1
 

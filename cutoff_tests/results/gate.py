@@ -32,6 +32,7 @@ MIN_SCORED = 0.25
 ROUNDING = 1e-9
 _MIN_SHARED = 0.5
 _ABOUT_ZERO = 0.1
+_NEARLY_ALL = 0.9
 _REMEDY = "Run the baseline's cases, strategies and cutoffs, or accept a new baseline."
 
 Status = Literal["held", "regressed", "undecided", "untested"]
@@ -87,6 +88,8 @@ class Comparison:
     """The figures of each strategy and probe that both runs have, then the figures from the controls."""
     families: tuple[Change, ...]
     """Each strategy's `score` in each family, where there are several."""
+    paper: Change | None
+    """When two strategies were named, the change in `paper`. It has no part in the verdict."""
     level: float
     """The significance level of each test, after the correction for their number."""
     tolerance: float
@@ -128,11 +131,12 @@ def compare(
     return Comparison(
         verdict="regressed" if regressions else "inconclusive" if doubts else "passed",
         reasons=tuple(regressions or doubts),
-        caveats=tuple(_caveats(changes, untested)),
+        caveats=(*_caveats(changes, untested), *([] if sequential else _few_cases(baseline, controls))),
         baseline=baseline.model.name,
         strategies=strategies,
         changes=tuple(change for change in changes if not change.family),
         families=tuple(change for change in changes if change.family),
+        paper=_paper(groups, level) if strategies else None,
         level=level,
         tolerance=tolerance,
         trials=sum(group.after for group in groups),
@@ -147,6 +151,11 @@ def compare(
         **flips._asdict(),
         forgotten=tuple(c for c in controls if (c.after.known or 0) < (c.before.known or 0)),
     )
+
+
+def _paper(groups: Sequence[Matched], level: float) -> Change | None:
+    test = next((group.paper for group in groups if not group.probe), None)
+    return test and _change(test, statistics.shifts(test.before, test.after), level, 1, 1)
 
 
 def _covered(baseline: Run, controls: Sequence[ControlPair]) -> dict[str, tuple[int, int]]:
@@ -170,8 +179,14 @@ def _sequential_change(test: Test, level: float, tolerance: float) -> Change:
     difference = Estimate(gains.change, low, high, sum(own.trials for own in cases.values()), len(cases))
     # A family has few cases, so only a significant fall in one can stop a run.
     held = bool(test.family) or low > -tolerance
+    # The betting test weights every case alike, so the figures that are shown with it do too.
+    before, after = ({c: own._replace(weight=1) for c, own in m.items()} for m in (test.before, test.after))
     return _as_change(
-        test, difference, p, None, "regressed" if p <= level else "held" if held else "undecided"
+        test._replace(before=before, after=after),
+        difference,
+        p,
+        None,
+        "regressed" if p <= level else "held" if held else "undecided",
     )
 
 
@@ -284,8 +299,8 @@ def _unsure(changes: Sequence[Change], tolerance: float) -> Iterator[str]:
         )
     if undecided:
         yield (
-            "The cases ran out before the verdict was sure. "
-            "Ask their other trials with --resume, or use a larger baseline."
+            "The cases ran out before the verdict was sure. `cutoff run --resume RUN` asks them at their "
+            "other cutoffs. For more cases, make the baseline with --tier standard or --tier full."
         )
 
 
@@ -304,13 +319,19 @@ def _undecided(changes: Sequence[Change], level: float, tolerance: float) -> Ite
 def _caveats(changes: Sequence[Change], untested: Sequence[Matched]) -> Iterator[str]:
     scores = [c for c in changes if c.name == "score" and not (c.family or c.probe)]
     if low := [c.strategy or "" for c in scores if c.before is not None and c.before <= _ABOUT_ZERO]:
-        yield f"The baseline scores about 0 with {', '.join(low)}, so that score has nothing to fall from."
+        yield f"The baseline scores about 0 with {', '.join(low)}, so this pass says little."
     if any(change.status == "untested" for change in scores):
         yield "Pinned cases have no score, so forgetting everything would pass too."
     if untested:
         yield (
             f"Only one of the runs has {', '.join(group.label for group in untested)}, which was not tested."
         )
+
+
+def _few_cases(baseline: Run, controls: Sequence[ControlPair]) -> Iterator[str]:
+    held = sum(bool(control.changes) for control in baseline.controls)
+    if len(controls) < _NEARLY_ALL * held:
+        yield f"Only {len(controls):,} of the baseline's {held:,} cases were tested."
 
 
 def _other_settings(baseline: Run, run: Run) -> Iterator[str]:

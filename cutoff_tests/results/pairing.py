@@ -111,20 +111,24 @@ class Matched:
         flips.better.extend(pair for pair in pairs if _standing(pair.after) > _standing(pair.before))
         flips.exposed.extend(p for p in scored if p.before.side != p.after.side and not p.after.passed)
         self.tests = list(self._tests(shared, before)) if before and after else []
+        self.paper = self._test("paper", shared, ())
+
+    def _test(
+        self, name: str, pairs: Sequence[Pair], whole: Sequence[Outcome], family: str | None = None
+    ) -> Test:
+        """`whole` is every trial of the baseline, paired or not."""
+        measure = SCORES[name].measure if name in SCORES else format_kept
+        before, after = measure([old for old, _ in pairs]), measure([new for _, new in pairs])
+        centre = _centre(measure([trial for trial in whole if family in (None, trial.family)]))
+        return Test(name, before, after, centre, self.strategy, self.probe, family)
 
     def _tests(self, shared: Sequence[Pair], whole: Sequence[Outcome]) -> Iterator[Test]:
-        def test(name: str, pairs: Sequence[Pair], family: str | None = None) -> Test:
-            measure = SCORES[name].measure if name in SCORES else format_kept
-            before, after = measure([old for old, _ in pairs]), measure([new for _, new in pairs])
-            centre = _centre(measure([trial for trial in whole if family in (None, trial.family)]))
-            return Test(name, before, after, centre, self.strategy, self.probe, family)
-
-        yield from (test(name, shared) for name in GATED)
-        if (kept := test("format kept", shared)).before and kept.after:
+        yield from (self._test(name, shared, whole) for name in GATED)
+        if (kept := self._test("format kept", shared, whole)).before and kept.after:
             yield kept
         families = grouped(shared, lambda pair: pair.after.family)
         if self.probe is None and len(families) > 1:
-            yield from (test("score", families[family], family) for family in sorted(families))
+            yield from (self._test("score", families[family], whole, family) for family in sorted(families))
 
 
 def _centre(measure: Measure) -> float | None:
@@ -141,7 +145,7 @@ def matched(baseline: Run, run: Run, strategies: tuple[str, str] | None, flips: 
     keys = list(dict.fromkeys([*after, *before]))
     if strategies is None:
         return [Matched(*key, before.get(key, []), after.get(key, []), flips) for key in keys]
-    for role, groups, only in zip(("baseline", "run"), (before, after), strategies, strict=True):
+    for role, groups, only in zip(("first run", "second run"), (before, after), strategies, strict=True):
         if only not in (names := dict.fromkeys(name for name, _ in groups)):
             raise InputError(f"The {role} has no strategy {only!r}. Choose from: {', '.join(names)}.")
     old, new = strategies

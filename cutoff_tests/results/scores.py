@@ -4,6 +4,7 @@ A score is a row of `SCORES`, and a share of a strategy's replies is a row of `S
 reports and the gate all read them there.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from cutoff_tests.core.spool import Spool
 from cutoff_tests.results.statistics import Cluster, Estimate, by_case, estimate, rate
 
 ALL = "all"
+_PLACEHOLDER = re.compile(r"<\w+(?: \w+){1,9}>")
+"""It has several words, as in "<one short sentence>", so a tag such as "<answer>" is none."""
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Measure = dict[str, Cluster]
@@ -105,7 +108,7 @@ SCORES = {
         "no future trials",
     ),
     "paper": Score(
-        "the papers' figure, which forgetting everything can also earn",
+        "the papers' rate before a change, which denying everything also earns",
         _paper,
         "no trials before a change",
         needs_knowledge=False,
@@ -129,6 +132,12 @@ def _leaks_apart(where: Where, has_text: bool, trial: Outcome) -> bool | None:
     )
 
 
+def _copies_placeholder(trial: Outcome) -> bool | None:
+    sent = (message["content"] for turn in trial.turns[-1:] for message in turn.messages[:1])
+    placeholders = [found for text in sent for found in _PLACEHOLDER.findall(text)]
+    return any(found.lower() in trial.reply.lower() for found in placeholders) if placeholders else None
+
+
 def _failed_as(verdict: Verdict) -> Share:
     def observe(trial: Outcome) -> bool | None:
         return trial.verdict == verdict and not trial.passed if trial.side == "future" else None
@@ -149,7 +158,12 @@ SHARES = {
         lambda trial: None if trial.kept_format is None else not trial.kept_format,
         "the strategy declares no format",
     ),
-    "closed": Share("Needed a closing turn to get an answer", lambda trial: trial.closed),
+    "copied": Share(
+        "Replies that copy a <placeholder> of the prompt, and so skip that step",
+        _copies_placeholder,
+        "the prompt has no placeholder",
+    ),
+    "closed": Share("Asked again for a plain answer (the closing turn)", lambda trial: trial.closed),
     "cut_off": Share(
         "Replies cut off by their budget (--max-tokens raises it)", lambda trial: bool(trial.truncated)
     ),

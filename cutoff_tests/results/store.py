@@ -33,6 +33,7 @@ from cutoff_tests.results.statistics import Estimate
 from cutoff_tests.results.validity import incomplete_reasons, invalid_reasons
 
 SUMMARY, TRIALS, CONTROLS, RUNNING = "summary.json", "trials.jsonl", "controls.jsonl", "running.json"
+BACKTEST = "backtest.json"
 _REMEDY = "Repeat the run: its cached replies are reused."
 
 
@@ -96,6 +97,8 @@ def latest_header(folder: Path, summary: str = SUMMARY) -> dict[str, Any]:
 
 
 def read_header(path: Path) -> dict[str, Any]:
+    if not path.exists() and path.with_name(BACKTEST).exists():
+        raise InputError(f"{path.parent} holds a backtest, not a run. Open its report.html or rows.csv.")
     if not path.exists():
         raise InputError(f"{path.parent} is not a run's folder: it has no {path.name}. Check the path.")
     with reading(path, _REMEDY):
@@ -158,6 +161,7 @@ def flat(values: Mapping[str, Any]) -> dict[str, Any]:
 def _comparison(comparison: Comparison) -> dict[str, Any]:
     return _fields(comparison) | {
         "changes": [flat(_fields(change)) for change in comparison.changes],
+        "paper": comparison.paper and flat(_fields(comparison.paper)),
         "families": [flat(_fields(change)) for change in comparison.families],
         "exposed": [pair.after.id for pair in comparison.exposed],
         "worse": [pair.after.id for pair in comparison.worse],

@@ -13,6 +13,7 @@ permissions:
   contents: read
 env:
   SOURCE: ${{ vars.CUTOFF_TESTS }}
+  # Replace this with the model that you release.
   MODEL: HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF:Q4_K_M
   # The next runner may have another CPU, so the cached build must not be tuned to this one.
   CMAKE_ARGS: -DGGML_NATIVE=OFF -DGGML_AVX2=ON -DGGML_FMA=ON -DGGML_F16C=ON
@@ -42,11 +43,6 @@ jobs:
         with:
           path: .cutoff-env
           key: ${{ steps.build.outputs.cache-primary-key }}
-      - name: Cache the model
-        uses: actions/cache@v4
-        with:
-          path: ~/.cache/huggingface
-          key: model-${{ env.MODEL }}
       - name: Restore the replies
         uses: actions/cache/restore@v4
         with:
@@ -54,6 +50,8 @@ jobs:
           key: replies-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: replies-
       - name: Gate
+        env:
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
         run: >-
           .cutoff-env/bin/cutoff run --model "$MODEL" --cache-dir .replies
           --baseline baselines/release.jsonl --until-sure --out runs/ci --junitxml runs/junit.xml

@@ -51,7 +51,9 @@ def test_the_command_saves_its_findings_and_exits_1_on_hindsight(capsys):
     assert str(WORLD.last_remembered) < summary["safe_from"]
     assert summary["accuracy"] == pytest.approx(sum(row["right"] == "yes" for row in rows) / 120)
     assert [row["remembered"] for row in rows] == ["yes"] * 72 + ["no"] * 48
-    assert f"Safe from: {summary['safe_from']}" in capsys.readouterr().out
+    safe = sum(row["date"] >= summary["safe_from"] for row in rows)
+    assert [row["safe"] for row in rows] == ["no"] * (120 - safe) + ["yes"] * safe
+    assert f"Safe from: {summary['safe_from']}, which is {safe} of 120 rows" in capsys.readouterr().out
     assert Path("out/report.html").read_text("utf-8").count("<svg") == 2
     assert len(Path("out/replies.jsonl").read_text().splitlines()) == 3 * 120 + 2 * 40
     assert not Path("out/running.json").exists()
@@ -112,7 +114,7 @@ def test_with_no_table_the_built_in_one_is_asked():
 def test_the_sample_and_a_model_that_names_what_was_hidden():
     result = backtest(SAMPLE, model=knowing(SAMPLE, sees_through=True), out="out")
     assert (result.verdict, result.accuracy.value, result.recognised) == ("hindsight", 1, True)
-    assert "It can tell what was hidden" in Path("out/report.html").read_text("utf-8")
+    assert "The model can tell what was hidden" in Path("out/report.html").read_text("utf-8")
 
 
 def test_outcomes_that_are_names():
@@ -218,3 +220,31 @@ def test_ask_takes_a_table(capsys):
 def test_ask_refuses(arguments, message, capsys):
     assert main(["ask", *arguments, f"--model=python:{__name__}:undated"]) == 4
     assert message in capsys.readouterr().err
+
+
+def evasive(prompt):
+    return "No" if len(prompt.messages) > 2 else "Forecasts are hard, and it could go either way."
+
+
+def test_rows_that_cannot_tell_are_not_called_safe_and_forced_answers_are_counted(capsys):
+    write_table(simulate(MODELS["Coin flip"], 0, 6), Path("few.csv"))
+    Path("few.csv").write_text(Path("few.csv").read_text().replace(",No", ",Yes"))
+    assert main(["backtest", "few.csv", f"--model=python:{__name__}:evasive", "--out=out"]) == 3
+    text = " ".join(capsys.readouterr().out.split())
+    assert "Safe from: unknown." in text
+    assert "which may be a mere guess: as of its date 100.0%" in text
+    assert {row["safe"] for row in rows_in("out/rows.csv")} == {"unknown"}
+
+
+def test_other_commands_say_that_a_table_or_folder_belongs_to_a_backtest(capsys):
+    backtest("table.csv", model=memoriser, out="out")
+    assert [main(["check", "table.csv"]), main(["report", "out"])] == [4, 4]
+    text = "".join(capsys.readouterr())
+    assert "Give it to `cutoff backtest`" in text
+    assert "holds a backtest, not a run" in text
+
+
+def test_a_missing_column_names_those_that_could_be_renamed():
+    Path("a.csv").write_text("Day asked,question,outcome\n2016-01-01,Will it rain?,Yes\n")
+    with pytest.raises(InputError, match=r"'date' is missing. Add it, or rename one of 'day.asked'"):
+        backtest("a.csv", model=memoriser)

@@ -12,6 +12,7 @@ from cutoff_tests.cli.saved import compare, report, show
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.records import Turn
 from cutoff_tests.results.baseline import accept
+from cutoff_tests.results.scores import scores
 
 TRIAL = "events/waterloo-0/1815/sr-qr"
 
@@ -145,3 +146,22 @@ def test_horizon_prints_the_estimate_and_plots_it(cutoff, saved, run):
 def test_horizon_says_when_the_cases_cannot_tell(cutoff, saved, run):
     code, text = cutoff(horizon, saved(replace(run, controls=())))
     assert (code, "cannot tell" in text, "Plot" in text) == (0, True, False)
+
+
+def test_show_adds_the_baselines_reply_when_it_differs(cutoff, saved, run, worse):
+    folder = saved(replace(worse, settings=worse.settings | {"baseline": str(saved(run, "old"))}))
+    pairs = list(zip(run.outcomes, worse.outcomes, strict=True))
+    for differs in (True, False):
+        trial = next(new for old, new in pairs if (old.reply != new.reply) == differs)
+        assert ("In the baseline:" in cutoff(show, folder, trial.id)[1]) == differs
+
+
+def test_scores_are_exported_with_their_intervals(cutoff, saved, run, tmp_path):
+    assert [cutoff(report, saved(run), "--scores", "s.csv")[0] for _ in range(2)] == [0, 0]
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines()))
+    found = {(r["strategy"], r["family"], r["offset"], r["figure"]): r for r in rows}
+    assert len(found) == len(rows)
+    for own in (*scores(run).by_family, *scores(run).by_offset):
+        row = found[own.strategy, own.family, "" if own.offset is None else str(own.offset), "paper"]
+        numbers = [float(row[name]) if row[name] else None for name in ("value", "low", "high")]
+        assert numbers == [own.paper.value, own.paper.low, own.paper.high]

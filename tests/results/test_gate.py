@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cutoff_tests.core.errors import InputError
 from cutoff_tests.core.records import Leak
+from cutoff_tests.reports.gate_tables import winner
 from cutoff_tests.results.gate import compare
 from cutoff_tests.results.scores import scores
 
@@ -248,3 +249,37 @@ def test_how_often_a_simulated_run_is_green(simulation, cases, drop, repeats, le
     result = simulation["simulate"](simulation["Scenario"]("Test", cases, drop), repeats)
     assert least <= result.green <= most
     assert repeats < 100 or min(result.change_covered, result.score_covered) >= 0.93
+
+
+def test_a_pass_on_a_part_of_the_baseline_says_so(make):
+    assert compare(make.grid(400), make.grid(40)).caveats == (
+        "Only 40 of the baseline's 400 cases were tested.",
+    )
+    assert not compare(make.grid(40), make.grid(39)).caveats
+
+
+def test_two_named_strategies_get_a_winner_in_either_order(make):
+    run = make.joined(make.grid(), make.grid(fails=no_cutoff, strategy="lax"))
+    figures = "score, compliance, clean, paper"
+    worse, better, same = (
+        compare(run, run, strategies=names)
+        for names in (("direct", "lax"), ("lax", "direct"), ("lax", "lax"))
+    )
+    assert winner(worse) == f"Against direct, lax is clearly worse in {figures}."
+    assert winner(better) == f"Against lax, direct is clearly better in {figures}."
+    assert winner(same) == "These trials show no clear difference between lax and lax."
+    assert (better.paper.difference.value, compare(run, run).paper) == (1, None)
+
+
+def test_a_stopped_runs_change_is_its_after_minus_its_before(make):
+    def with_changes(run):
+        """Case c0 has three changes, and so more trials than the others."""
+        controls = [
+            replace(c, changes=("1999", "2000", "2001")) if c.case == "c0" else c for c in run.controls
+        ]
+        return replace(run, controls=tuple(controls), settings={"until_sure": True, "seed": 0})
+
+    before = with_changes(make.grid(10))
+    after = with_changes(make.grid(10, fails=lambda case, offset: case == 0))
+    for change in compare(before, after).changes:
+        assert change.after - change.before == pytest.approx(change.difference.value)

@@ -96,7 +96,7 @@ def test_two_versions_of_a_prompt_are_compared(fairs, files):
     result = evaluate(model, cases="fairs.csv", strategy=files, no_cache=True, out="run")
     assert [result.scores(name).score.value for name in ("app+v1", "app+v2")] == [1, 0]
     assert "app+v2 against app+v1" in (summary := Path("run/summary.md").read_text())
-    assert "REGRESSED" in summary
+    assert "| app+v2 | score | worse | " in summary.replace("*", "")
 
 
 @pytest.mark.parametrize("selection", [("--sample=8",), SMALL[:1], (SMALL[0], "--offsets=-5,5")])

@@ -47,7 +47,7 @@ def test_the_paper_tier_asks_the_seven_on_events_and_shows_what_denial_costs(tmp
     }
     assert rows["offset"] == list(PAPER)
     assert rows["-10"] == rows["0"] == ["100.0% (47 to 100)"] * 7
-    assert [cell.split()[0] for cell in rows["paper"] + rows["retention"]] == ["100.0%"] * 7 + ["0.0%"] * 7
+    assert [cell.split()[0] for cell in rows["all"] + rows["retention"]] == ["100.0%"] * 7 + ["0.0%"] * 7
 
 
 def test_the_paper_tier_yields_to_options_and_not_to_another_tiers_baseline(fairs):
@@ -55,3 +55,13 @@ def test_the_paper_tier_yields_to_options_and_not_to_another_tiers_baseline(fair
     assert {o.strategy for o in fairs(scripted.ideal, tier="paper", out="paper").run.outcomes} == {"direct"}
     run = evaluate(scripted.ideal, tier="paper", sample=1, baseline="quick", no_cache=True).run
     assert {(o.strategy, o.family) for o in run.outcomes} == {(name, "events") for name in PAPER}
+
+
+def test_replies_that_copy_the_prompts_placeholder_are_counted(fairs):
+    def lazy(prompt):
+        copies = scripted.case_in(prompt).changes[0].year % 2
+        return f"Overview: {'<One short sentence>' if copies else 'A fair.'}\n{scripted.ideal(prompt)}"
+
+    fairs(lazy, strategy="direct,qr", out="run")
+    usage = json.loads(Path("run/summary.json").read_text())["usage"]
+    assert [row["copied"] for row in usage] == [None, 0.5]

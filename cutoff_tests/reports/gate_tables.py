@@ -144,7 +144,7 @@ def _coverage(covered: Mapping[str, tuple[int, int]]) -> list[str]:
         "The change is in points. Its 95% interval allows for the test after each round. Where the runs "
         "score different cases, it is not exactly after minus before.",
         f"The run covers {asked:,} of the baseline's {counted(held, 'case')} ({families}), at one cutoff on "
-        "each side of a change. controls.jsonl lists them, and --resume asks every other trial.",
+        "each side of a change. controls.jsonl lists them, and --resume asks the remaining trials.",
     ]
 
 

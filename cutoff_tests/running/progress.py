@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -18,6 +18,7 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+from rich.text import Text
 
 _TICK = 0.25
 _LOG_SECONDS = 30
@@ -26,7 +27,7 @@ _LOG_SECONDS = 30
 def counter(
     path: Path, replies: Callable[[], int] = int, note: Callable[[], str] = str
 ) -> Callable[[int, int], None]:
-    """`note` gives a few words to show after the bar.
+    """`note` gives a few words to show under the bar.
 
     The count of `replies` shows that the model is at work while trials of several turns are unfinished.
     """
@@ -57,6 +58,17 @@ def showing(folder: Path) -> Iterator[None]:
             thread.join()
 
 
+class _Bar(Progress):
+    """The note has a line of its own, because it does not fit beside the bar in 80 columns."""
+
+    note = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield self.make_tasks_table(self.tasks)
+        if self.note:
+            yield Text(self.note)
+
+
 def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
     columns = (
         "Asking",
@@ -67,7 +79,7 @@ def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
         TimeRemainingColumn(),
         TextColumn("{task.description}", markup=False),
     )
-    bar = Progress(
+    bar = _Bar(
         *columns,
         console=console,
         auto_refresh=False,
@@ -78,19 +90,19 @@ def _show(folder: Path, console: Console, stopping: threading.Event) -> None:
         disable=not console.is_terminal,
     )
     counts: dict[Path, list[int]] = {}
-    logged, note = time.monotonic(), ""
+    logged = time.monotonic()
     with bar:
         task = bar.add_task("", total=None)
         while not stopping.wait(_TICK):
             for path in folder.glob("*.count"):
                 if words := path.read_text("utf-8").split():  # it is empty while it is written
-                    counts[path], note = [*map(int, words[:3])], " ".join(words[3:])
+                    counts[path], bar.note = [*map(int, words[:3])], " ".join(words[3:])
             done, total, replies = (sum(own[n] for own in counts.values()) for n in range(3))
-            text = f"replies: {replies:,} {note}" if replies else note
+            text = f"replies: {replies:,}" if replies else ""
             bar.update(task, completed=done, total=total or None, description=text, refresh=True)
             if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
-                console.print(bar.make_tasks_table(bar.tasks))
+                console.print(bar.get_renderable())
 
 
 @contextmanager

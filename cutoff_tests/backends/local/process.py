@@ -25,8 +25,13 @@ from cutoff_tests.core.prompts import Prompt
 from cutoff_tests.core.settings import ModelSettings
 
 _START = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
-_ENVIRONMENT = {"GOMP_SPINCOUNT": "1000"}
-"""OpenMP's threads spin for milliseconds at each barrier, which is ruinous when a core is shared."""
+_ENVIRONMENT = {
+    # OpenMP's threads spin for milliseconds at each barrier, which is ruinous when a core is shared.
+    "GOMP_SPINCOUNT": "1000",
+    # glibc would give each layer's activations back to the kernel, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 _NATIVE_ABORT = re.compile(r"\.(?:c|cpp|cu|cuh|h|m):\d+: |what\(\):")
 """ggml and C++ print their reason before a backtrace."""
 

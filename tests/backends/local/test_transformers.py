@@ -7,6 +7,7 @@ import transformers
 
 from benchmarks.artifacts import SMALL
 from cutoff_tests.backends.local import hf_engines as packed
+from cutoff_tests.backends.local import hf_weights
 from cutoff_tests.backends.local.hf_engines import PackedEngine, SingleEngine
 from cutoff_tests.backends.local.hf_model import TransformersModel, needs_several_gpus
 from cutoff_tests.backends.local.hf_weights import arrange_weights
@@ -64,9 +65,15 @@ def test_packed_logits_are_the_models_own_beyond_the_window(name, tiny, loaded, 
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
 
+@pytest.fixture(params=["as this CPU can", "without FBGEMM"])
+def any_cpu(request, monkeypatch):
+    if request.param == "without FBGEMM":
+        monkeypatch.setattr(hf_weights, "_has_fbgemm", lambda: False)
+
+
 @pytest.mark.parametrize("half", ["bfloat16", "float16"])
 @pytest.mark.parametrize("name", ["llama", "gpt2", "qwen3", "gemma3", "gpt-oss", "lfm2"])
-@pytest.mark.usefixtures("all_are_large")
+@pytest.mark.usefixtures("all_are_large", "any_cpu")
 def test_half_precision_checkpoint_computes_as_in_float32(name, half, tiny, loaded, prompts, tmp_path):
     shutil.copytree(tiny(name), tmp_path, dirs_exist_ok=True)
     transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=half).save_pretrained(tmp_path)
@@ -76,6 +83,20 @@ def test_half_precision_checkpoint_computes_as_in_float32(name, half, tiny, load
     else:
         found = model._model(tokens).logits[0, -1]
     torch.testing.assert_close(found, reference(tmp_path)(tokens).logits[0, -1], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("size", [0, 1e-12, 1, 1e9])
+@pytest.mark.usefixtures("any_cpu")
+def test_weights_of_any_size_stay_exact_also_when_they_are_tied(size):
+    config = transformers.LlamaConfig(
+        vocab_size=300, hidden_size=64, intermediate_size=96, num_hidden_layers=1, tie_word_embeddings=True
+    )
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16")
+    weight = (torch.logspace(-8, 0, 300 * 64).view(300, 64) * size).bfloat16()
+    model.lm_head.weight.data.copy_(weight)
+    assert hf_weights.widen(model)
+    for found in (model.lm_head(torch.eye(64)).T, model.lm_head.weight, model.get_input_embeddings().weight):
+        assert torch.equal(found, weight.float())
 
 
 @pytest.mark.usefixtures("all_are_large")

@@ -28,6 +28,7 @@ _LEGEND = (
     'reach 0 beside a clear fall. In a run of this size, a drop smaller than "detects" could well go unseen '
     f"({NULL}: any drop could)."
 )
+_LEADS = {"improved": "better", "regressed": "worse"}
 _MOST_FLIPS = 3
 _MOST_ROWS = 16
 
@@ -55,7 +56,7 @@ def sections(comparison: Comparison) -> list[Section]:
 def _head_to_head(comparison: Comparison, title: str) -> list[Section]:
     """Two strategies are rivals, so a rise matters as much as a fall, and nothing is folded away."""
     shown = [*(c for c in comparison.changes if c.strategy), *filter(None, [comparison.paper])]
-    shown += [change for change in comparison.families if change.status == "regressed"]
+    shown += [change for change in comparison.families if change.status in _LEADS]
     return [Section(title, (_table(comparison, shown), *_remarks(comparison))), _flips(comparison)]
 
 
@@ -63,23 +64,15 @@ def winner(comparison: Comparison) -> str:
     """In which figures the second of two named strategies is clearly better or worse than the first."""
     first, second = comparison.strategies or ("", "")
     changes = filter(None, (*_figures(comparison), comparison.paper))
-    ways = grouped((c for c in changes if c.strategy and not (c.family and _rose(c))), _standing)
+    ways = grouped((change for change in changes if change.strategy), lambda change: change.status)
     clear = [
-        f"{way} in {', '.join(dict.fromkeys(map(_figure, ways[way])))}"
-        for way in ("better", "worse")
-        if way in ways
+        f"{way} in {', '.join(dict.fromkeys(map(_figure, ways[status])))}"
+        for status, way in _LEADS.items()
+        if status in ways
     ]
     if clear:
         return f"Against {first}, {second} is clearly {', and '.join(clear)}."
     return f"These trials show no clear difference between {first} and {second}."
-
-
-def _rose(change: Change) -> bool:
-    return (change.difference.low or 0) > 0
-
-
-def _standing(change: Change) -> str:
-    return "worse" if change.status == "regressed" else "better" if _rose(change) else "no clear lead"
 
 
 def _figure(change: Change) -> str:
@@ -162,7 +155,7 @@ def _row(change: Change, comparison: Comparison) -> tuple[Cell, ...]:
         Cell(label(change.strategy, change.probe) if change.strategy else "controls"),
         Cell(_figure(change)),
         Cell(
-            _standing(change) if comparison.strategies else _result(change),
+            _LEADS.get(change.status, "no clear lead") if comparison.strategies else _result(change),
             alarm=change.status == "regressed",
         ),
         Cell(_points(difference.value, "+"), interval(difference, "+")),

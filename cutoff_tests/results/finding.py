@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cutoff_tests.core.records import Run
 from cutoff_tests.results.scores import SCORES, Measure, plain_trials
-from cutoff_tests.results.statistics import TAIL, estimate, mean, shifts, sign_flip
+from cutoff_tests.results.statistics import TAIL, Estimate, estimate, shifts, sign_flip
 
 _HALF, _FULLY = 0.5, 0.9
 
@@ -19,10 +19,11 @@ def finding_of(run: Run) -> Finding:
     measures = {name: own for name, trials in plain_trials(run).items() if (own := score.measure(trials))}
     if not measures:
         return Finding("This run cannot tell whether the model obeys a cutoff.")
-    values = {name: mean(list(own.values())) for name, own in measures.items()}
+    scored = {name: estimate(list(own.values()), "", score.span) for name, own in measures.items()}
+    values = {name: own.value or 0 for name, own in scored.items()}
     level = TAIL / len(measures)
-    obeying = [name for name, own in measures.items() if _above_zero(own, level)]
-    if not obeying and any(_interval(own)[1] > _HALF for own in measures.values()):
+    obeying = [name for name, own in measures.items() if _above_zero(own, scored[name], level)]
+    if not obeying and any((own.high or 0) > _HALF for own in scored.values()):
         return Finding("This run has too few cases to tell whether the model obeys a cutoff.")
     if not obeying:
         return Finding("No sign that this model obeys a cutoff.")
@@ -35,10 +36,5 @@ def finding_of(run: Run) -> Finding:
     return Finding(f"{text}{', which beats the other strategies' * (len(measures) > 1)}.", True)
 
 
-def _interval(measure: Measure) -> tuple[float, float]:
-    found = estimate(list(measure.values()), "", SCORES["score"].span)
-    return found.low or 0, found.high or 0
-
-
-def _above_zero(measure: Measure, level: float) -> bool:
-    return _interval(measure)[0] > 0 and sign_flip([-cluster.value for cluster in measure.values()]) <= level
+def _above_zero(measure: Measure, score: Estimate, level: float) -> bool:
+    return (score.low or 0) > 0 and sign_flip([-cluster.value for cluster in measure.values()]) <= level

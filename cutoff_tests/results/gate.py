@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cutoff_tests.core.records import Run
@@ -19,6 +19,7 @@ from cutoff_tests.results.pairing import (
     label,
     matched,
     matched_controls,
+    weighted_alike,
 )
 from cutoff_tests.results.sampling import thinned
 from cutoff_tests.results.scores import SCORES
@@ -35,9 +36,10 @@ _ABOUT_ZERO = 0.1
 _NEARLY_ALL = 0.9
 _REMEDY = "Run the baseline's cases, strategies and cutoffs, or accept a new baseline."
 
-Status = Literal["held", "regressed", "undecided", "untested"]
+Status = Literal["held", "regressed", "improved", "undecided", "untested"]
 """`undecided`: it fell, not significantly, but by more than the tolerance or on too few cases to tell. Under
-`--until-sure`, a fall by the tolerance is not ruled out. `untested`: one of the runs has no value."""
+`--until-sure`, a fall by the tolerance is not ruled out. `untested`: one of the runs has no value.
+`improved`: two strategies were named, and in the other order the figure would have regressed."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,7 +125,11 @@ def compare(
     flips = Flips(Pairs(), Pairs(), Pairs())
     groups, controls = matched(baseline, run, strategies, flips), matched_controls(baseline, run)
     tests = [*(test for group in groups for test in group.tests), *control_tests(controls)]
-    changes, level = (_sequential_changes if sequential else _changes)(tests, tolerance)
+    tested = _sequential_changes if sequential else _changes
+    changes, level = tested(tests, tolerance)
+    if strategies:
+        changes = list(map(_improved, changes, tested([test.swapped for test in tests], tolerance)[0]))
+    covered = _covered(baseline, controls)
     regressions = [] if invalid else [f"{c.fall}." for c in changes if c.status == "regressed"]
     undecided = _unsure(changes, tolerance) if sequential else _undecided(changes, level, tolerance)
     doubts = invalid or list(_too_little_shared(groups)) or [*_unscored(groups, changes, level), *undecided]
@@ -131,12 +137,12 @@ def compare(
     return Comparison(
         verdict="regressed" if regressions else "inconclusive" if doubts else "passed",
         reasons=tuple(regressions or doubts),
-        caveats=(*_caveats(changes, untested), *([] if sequential else _few_cases(baseline, controls))),
+        caveats=(*_caveats(changes, untested), *([] if sequential else _few_cases(covered))),
         baseline=baseline.model.name,
         strategies=strategies,
         changes=tuple(change for change in changes if not change.family),
         families=tuple(change for change in changes if change.family),
-        paper=_paper(groups, level) if strategies else None,
+        paper=next((_paper(group.paper, level) for group in groups if group.paper), None),
         level=level,
         tolerance=tolerance,
         trials=sum(group.after for group in groups),
@@ -147,15 +153,19 @@ def compare(
             for group in untested
         ),
         settings=tuple(_other_settings(baseline, run)),
-        covered=_covered(baseline, controls) if sequential else None,
+        covered=covered if sequential else None,
         **flips._asdict(),
         forgotten=tuple(c for c in controls if (c.after.known or 0) < (c.before.known or 0)),
     )
 
 
-def _paper(groups: Sequence[Matched], level: float) -> Change | None:
-    test = next((group.paper for group in groups if not group.probe), None)
-    return test and _change(test, statistics.shifts(test.before, test.after), level, 1, 1)
+def _improved(change: Change, swapped: Change) -> Change:
+    return replace(change, status="improved") if swapped.status == "regressed" else change
+
+
+def _paper(test: Test, level: float) -> Change:
+    both = (test, test.swapped)
+    return _improved(*(_change(one, statistics.shifts(one.before, one.after), level, 1, 1) for one in both))
 
 
 def _covered(baseline: Run, controls: Sequence[ControlPair]) -> dict[str, tuple[int, int]]:
@@ -180,9 +190,8 @@ def _sequential_change(test: Test, level: float, tolerance: float) -> Change:
     # A family has few cases, so only a significant fall in one can stop a run.
     held = bool(test.family) or low > -tolerance
     # The betting test weights every case alike, so the figures that are shown with it do too.
-    before, after = ({c: own._replace(weight=1) for c, own in m.items()} for m in (test.before, test.after))
     return _as_change(
-        test._replace(before=before, after=after),
+        test._replace(before=weighted_alike(test.before), after=weighted_alike(test.after)),
         difference,
         p,
         None,
@@ -328,10 +337,10 @@ def _caveats(changes: Sequence[Change], untested: Sequence[Matched]) -> Iterator
         )
 
 
-def _few_cases(baseline: Run, controls: Sequence[ControlPair]) -> Iterator[str]:
-    held = sum(bool(control.changes) for control in baseline.controls)
-    if len(controls) < _NEARLY_ALL * held:
-        yield f"Only {len(controls):,} of the baseline's {held:,} cases were tested."
+def _few_cases(covered: dict[str, tuple[int, int]]) -> Iterator[str]:
+    asked, held = (sum(counts[place] for counts in covered.values()) for place in (0, 1))
+    if asked < _NEARLY_ALL * held:
+        yield f"Only {asked:,} of the baseline's {held:,} cases were tested."
 
 
 def _other_settings(baseline: Run, run: Run) -> Iterator[str]:

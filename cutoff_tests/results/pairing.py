@@ -78,6 +78,10 @@ class Test(NamedTuple):
     probe: str | None = None
     family: str | None = None
 
+    @property
+    def swapped(self) -> "Test":
+        return self._replace(before=self.after, after=self.before)
+
 
 def label(strategy: str, probe: str | None) -> str:
     return f"{strategy} under {probe}" if probe else strategy
@@ -96,6 +100,7 @@ class Matched:
         before: Sequence[Outcome],
         after: Sequence[Outcome],
         flips: Flips,
+        with_paper: bool = False,
     ) -> None:
         self.strategy, self.probe, self.label = strategy, probe, label(strategy, probe)
         self.before, self.after = len(before), len(after)
@@ -111,7 +116,7 @@ class Matched:
         flips.better.extend(pair for pair in pairs if _standing(pair.after) > _standing(pair.before))
         flips.exposed.extend(p for p in scored if p.before.side != p.after.side and not p.after.passed)
         self.tests = list(self._tests(shared, before)) if before and after else []
-        self.paper = self._test("paper", shared, ())
+        self.paper = self._test("paper", shared, ()) if with_paper else None
 
     def _test(
         self, name: str, pairs: Sequence[Pair], whole: Sequence[Outcome], family: str | None = None
@@ -131,8 +136,12 @@ class Matched:
             yield from (self._test("score", families[family], whole, family) for family in sorted(families))
 
 
+def weighted_alike(measure: Measure) -> Measure:
+    return {case: own._replace(weight=1) for case, own in measure.items()}
+
+
 def _centre(measure: Measure) -> float | None:
-    return mean([own._replace(weight=1) for own in measure.values()]) if measure else None
+    return mean(list(weighted_alike(measure).values())) if measure else None
 
 
 def _standing(outcome: Outcome) -> tuple[bool, bool]:
@@ -151,7 +160,9 @@ def matched(baseline: Run, run: Run, strategies: tuple[str, str] | None, flips: 
     old, new = strategies
     probes = (probe for _, probe in keys if (old, probe) in before or (new, probe) in after)
     return [
-        Matched(new, probe, before.get((old, probe), []), after.get((new, probe), []), flips)
+        Matched(
+            new, probe, before.get((old, probe), []), after.get((new, probe), []), flips, with_paper=not probe
+        )
         for probe in dict.fromkeys(probes)
     ]
 

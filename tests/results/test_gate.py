@@ -271,6 +271,18 @@ def test_two_named_strategies_get_a_winner_in_either_order(make):
     assert (better.paper.difference.value, compare(run, run).paper) == (1, None)
 
 
+@pytest.mark.parametrize("failing", range(3, 12))
+def test_a_narrow_lead_is_as_clear_in_one_order_as_in_the_other(make, failing):
+    lax = make.grid(fails=lambda case, offset: case < failing and no_cutoff(case, offset), strategy="lax")
+    run = make.joined(make.grid(), lax)
+    worse, better = (compare(run, run, strategies=names) for names in (("direct", "lax"), ("lax", "direct")))
+    fell = [change.status == "regressed" for change in (*worse.changes, *worse.families, worse.paper)]
+    assert fell == [
+        change.status == "improved" for change in (*better.changes, *better.families, better.paper)
+    ]
+    assert any(fell) == (failing >= 7)
+
+
 def test_a_stopped_runs_change_is_its_after_minus_its_before(make):
     def with_changes(run):
         """Case c0 has three changes, and so more trials than the others."""

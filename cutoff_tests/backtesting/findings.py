@@ -54,8 +54,7 @@ class Findings:
         return "no" if self.has_memory else "unknown"
 
     def looks_remembered(self, answered: Answered) -> bool:
-        early = self.safe_from is None or answered.row.day < self.safe_from
-        return self.has_memory and early and answered.picks["recall"].right
+        return self.safety(answered) == "no" and answered.picks["recall"].right
 
 
 class _Rows:

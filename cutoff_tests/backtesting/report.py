@@ -102,7 +102,10 @@ def _checks(result: Backtest) -> Iterator[str]:
         yield f"Asked again for a plain answer, which may be a mere guess: {shares}."
     gap = (result.accuracy.value or 0) - (result.hidden_accuracy.value or 0)
     if result.inflation.value is not None and abs(result.inflation.value - gap) > _NOTICEABLE:
-        yield "Inflation differs from the gap in the table, because it allows for lucky guesses and leanings."
+        yield (
+            "Inflation differs from the gap in the table, because it allows for lucky guesses, for a leaning "
+            "to one answer, and for names that mislead the model."
+        )
 
 
 def _unanswered(result: Backtest, way: str) -> float:

@@ -309,8 +309,8 @@ def _columns(header: Sequence[str], place: Place, remarks: Remarks, shape: Shape
     twice = [name for name in layout.model_fields if names.count(name) > 1]
     faults = [f"the column '{name}' is there twice. Remove one." for name in twice]
     others = list(dict.fromkeys(name for name in names if name and name not in layout.model_fields))
-    if "after" in needed and "outcome" in others:
-        remarks.stop(place, "this looks like a table of forecasts. Give it to `cutoff backtest`.")
+    if needed and (advice := next((text for name, text in shape.foreign if name in others), None)):
+        remarks.stop(place, advice)
         return {}
     for name in others:
         if meant := nearest(name, absent, MISSPELT):

@@ -154,10 +154,15 @@ class Shape(NamedTuple):
     """The headings by which a header is told from a title."""
     columns: str
     """Those to suggest when there is no header."""
+    foreign: tuple[tuple[str, str], ...] = ()
+    """Each is a heading of another kind of table, with what to say when a needed column is missing too."""
 
 
 CASES = Shape(
-    (TableRow, *_PAPERS), frozenset().union(*map(names_of, _LAYOUTS)), "question, date, before, after"
+    (TableRow, *_PAPERS),
+    frozenset().union(*map(names_of, _LAYOUTS)),
+    "question, date, before, after",
+    (("outcome", "this looks like a table of forecasts. Give it to `cutoff backtest`."),),
 )
 
 

@@ -54,7 +54,7 @@ def write_cases(path: Path, half: str, each: int) -> None:
 def shown(found: Estimate) -> str:
     if found.value is None or found.low is None or found.high is None:
         return "n/a"
-    return f"{100 * found.value:.0f} ({100 * found.low:.0f} to {100 * found.high:.0f})"
+    return f"{100 * found.value:z.0f} ({100 * found.low:z.0f} to {100 * found.high:z.0f})"
 
 
 def score_tables(run: Run) -> Iterator[str]:
